@@ -1,0 +1,74 @@
+import { hash } from "node:crypto";
+import type { KubeObject } from "../../shared/hub/resource.ts";
+import type { Pace, Watch } from "../../shared/watch.ts";
+
+/** An update that adds more than this is no single arrival: the watch's ordinary keys deal with it. */
+const MAX_ARRIVALS = 10;
+
+interface Entry {
+  digest: string;
+  keys: readonly string[];
+  pace: Pace;
+  arrivals: readonly string[] | undefined;
+}
+
+/** What an event calls for. Arrivals are always batched. */
+export interface Change {
+  keys: Iterable<string>;
+  pace: Pace;
+  arrivals?: readonly string[];
+}
+
+/** Remembers a digest and the keys of each object of one watch, and turns events into changes. */
+export class Tracker {
+  readonly controller: string;
+  readonly watch: Watch;
+  readonly #entries = new Map<string, Entry>();
+
+  constructor(controller: string, watch: Watch) {
+    this.controller = controller;
+    this.watch = watch;
+  }
+
+  get size(): number {
+    return this.#entries.size;
+  }
+
+  ids(): Iterable<string> {
+    return this.#entries.keys();
+  }
+
+  *keys(): Iterable<string> {
+    for (const { keys } of this.#entries.values()) yield* keys;
+  }
+
+  update(id: string, object: KubeObject): Change | undefined {
+    const { watch } = this;
+    const { uid, resourceVersion } = object.metadata;
+    const keys = watch.keys(object);
+    const matters = watch.digest ? watch.digest(object) : resourceVersion;
+    const digest = hash("sha256", JSON.stringify([uid, keys, matters]), "base64");
+    const before = this.#entries.get(id);
+    if (before?.digest === digest) return undefined;
+    const pace = (typeof watch.pace === "function" ? watch.pace(object) : watch.pace) ?? "batched";
+    const arrivals = watch.arrivals?.(object);
+    this.#entries.set(id, { digest, keys, pace, arrivals });
+    const known = new Set(before?.arrivals);
+    const added = arrivals?.filter((key) => !known.has(key)) ?? [];
+    return {
+      keys: new Set([...keys, ...(before?.keys ?? [])]),
+      pace: object.metadata.deletionTimestamp ? deletionPace(pace) : pace,
+      arrivals: added.length <= MAX_ARRIVALS ? added : [],
+    };
+  }
+
+  remove(id: string): Change | undefined {
+    const before = this.#entries.get(id);
+    this.#entries.delete(id);
+    return before && { keys: before.keys, pace: deletionPace(before.pace) };
+  }
+}
+
+function deletionPace(pace: Pace): Pace {
+  return pace === "batched" ? "prompt" : pace;
+}

@@ -1,0 +1,91 @@
+import type { Configured, Result } from "../controller.ts";
+import { messageOf } from "../errors.ts";
+import { Discovery } from "../hub/discovery.ts";
+import { HubUnavailableError } from "../hub/errors.ts";
+import { SharedReader } from "../hub/shared-reader.ts";
+import type { Transport } from "../hub/transport.ts";
+import { type Envelope, toDeadLetters, toTimer, toWork } from "../queues/envelope.ts";
+import { groupId, type Message } from "../queues/message.ts";
+import { workQueue } from "../queues/topology.ts";
+import type { Counts } from "../telemetry.ts";
+import { createHandler, type Delivery, type Handler, type Invocation, type Services } from "./handler.ts";
+import { retryOf, unusedDue } from "./retry.ts";
+import { runStep } from "./step.ts";
+
+/** Kept back from the function's timeout, to send a timed-out step's retry. */
+const WRAP_UP_MS = 10_000;
+
+/** Several messages of one key need one step, since it starts after all of them were sent. */
+function collapse(messages: [Message, ...Message[]]): Message {
+  const most = (field: "due" | "attempt" | "waits"): number | undefined =>
+    Math.max(...messages.map((message) => message[field] ?? 0)) || undefined;
+  return { ...messages[0], due: most("due"), attempt: most("attempt"), waits: most("waits") };
+}
+
+/** The function of one controller: a step for each key, then its follow-ups, timer or retry. */
+export function controllerHandler(configured: Configured, services: Services & { transport: Transport }): Handler {
+  const { transport, send, clock, telemetry } = services;
+  const { log } = telemetry;
+  const controller = configured.controller.name;
+  const queue = workQueue(controller);
+  const discovery = new Discovery(transport);
+
+  function afterSuccess({ key, due }: Message, { next = [], requeueAt }: Result): Envelope[] {
+    const cause = `follow-up of ${key}`.slice(0, 1024);
+    const envelopes = next.map((each) =>
+      toWork({ v: 1, controller, cause, ...(typeof each === "string" ? { key: each } : each) }),
+    );
+    if (requeueAt === undefined || requeueAt === Number.POSITIVE_INFINITY) return envelopes;
+    const now = clock();
+    return [...envelopes, toTimer({ v: 1, controller, key, cause: "timer", due: unusedDue(requeueAt, now, due) }, now)];
+  }
+
+  function afterFailure(message: Message, error: unknown, counts: Counts): Envelope[] {
+    const now = clock();
+    const retry = retryOf(message, error, now);
+    const fields = { controller, key: message.key, cause: message.cause, error: messageOf(error) };
+    counts.add(error instanceof HubUnavailableError ? "HubUnavailable" : "StepFailures");
+    if (retry) {
+      log.warn("step failed and will be retried", { ...fields, attempt: retry.attempt });
+      return [toTimer({ ...retry, due: unusedDue(retry.due, now, message.due) }, now)];
+    }
+    log.error("step failed and was dead-lettered", fields);
+    counts.add("DeadLetters");
+    const body = JSON.stringify({ v: 1, controller, key: message.key, cause: message.cause });
+    return [toDeadLetters(queue, body, fields.error)];
+  }
+
+  function step(message: Message, shared: SharedReader, { counts, remainingMs }: Invocation): Promise<Envelope[]> {
+    const { key, cause } = message;
+    counts.add("Steps");
+    return runStep(configured, message, {
+      transport,
+      discovery,
+      shared,
+      clock,
+      timeoutMs: remainingMs() - WRAP_UP_MS,
+      metric: (name, value) => counts.add(name, value),
+      onWrite: (write) => log.info("hub write", { controller, key, cause, ...write }),
+    }).then(
+      (result) => afterSuccess(message, result),
+      (error: unknown) => afterFailure(message, error, counts),
+    );
+  }
+
+  function begin(invocation: Invocation): (deliveries: Delivery[]) => Promise<void> {
+    const shared = new SharedReader(transport, discovery);
+    return async (deliveries) => {
+      // A message in the wrong group could run beside another step of its key, so it is sent again, not run (G2).
+      const { grouped = [], astray = [] } = Object.groupBy(deliveries, ({ message, record }) =>
+        record.attributes.MessageGroupId === groupId(message.key) ? "grouped" : "astray",
+      );
+      const [first, ...rest] = grouped.map(({ message }) => message);
+      const envelopes = first ? await step(collapse([first, ...rest]), shared, invocation) : [];
+      await Promise.all([...astray.map(({ message }) => toWork(message)), ...envelopes].map(send));
+    };
+  }
+
+  const refuse = (message: Message): string | undefined =>
+    message.controller === controller ? undefined : `this is the queue of ${controller}, not ${message.controller}`;
+  return createHandler({ name: controller, source: () => queue, refuse, begin }, services);
+}

@@ -1,0 +1,69 @@
+import type { Configured, Result, Step } from "../controller.ts";
+import { Hub, type HubOptions } from "../hub/client.ts";
+import { HubUnavailableError, isConflict } from "../hub/errors.ts";
+import type { Transport } from "../hub/transport.ts";
+import { ALL_KEYS, type Message } from "../queues/message.ts";
+import { accountName } from "../rbac.ts";
+import type { Clock } from "../time.ts";
+import { listAllKeys } from "./all-keys.ts";
+import { recordEvent } from "./events.ts";
+
+/** After this long a step should hand the rest of its work to a follow-up. */
+const STEP_BUDGET_MS = 4000;
+const CONFLICT_REPEATS = 3;
+
+export interface StepOptions extends Omit<HubOptions, "manager"> {
+  transport: Transport;
+  clock: Clock;
+  timeoutMs: number;
+  note?(sentence: string): void;
+  metric?(name: string, value: number): void;
+}
+
+type Trigger = Pick<Message, "key" | "cause" | "hint">;
+
+async function runOnce(configured: Configured, { key, cause, hint }: Trigger, options: StepOptions): Promise<Result> {
+  const { controller, settings, assets } = configured;
+  const component = accountName(controller.name);
+  const started = performance.now();
+  // A step that failed or timed out may have requests still to come. They must not overlap the key's next step (G2).
+  let ended = false;
+  const transport: Transport = (request) =>
+    ended ? Promise.reject(new HubUnavailableError("the step has ended")) : options.transport(request);
+  const hub = new Hub(transport, { ...options, manager: component });
+  const step: Step = {
+    key,
+    cause,
+    hint,
+    settings,
+    assets,
+    hub,
+    now: options.clock,
+    outOfTime: () => performance.now() - started > STEP_BUDGET_MS,
+    note: (sentence) => options.note?.(sentence),
+    event: (object, event) => recordEvent(hub, object, { ...event, component, time: options.clock() }),
+    metric: (name, value = 1) => options.metric?.(name, value),
+  };
+  const deadline = Promise.withResolvers<never>();
+  const timer = setTimeout(() => deadline.reject(new Error("the step timed out")), options.timeoutMs);
+  try {
+    const work = key.startsWith(ALL_KEYS) ? listAllKeys(configured, hub, key) : controller.reconcile(step);
+    return (await Promise.race([work, deadline.promise])) ?? {};
+  } finally {
+    ended = true;
+    clearTimeout(timer);
+  }
+}
+
+/** Runs a key's step. One that loses a race for an object starts again at once, sharing no earlier read. */
+export async function runStep(configured: Configured, trigger: Trigger, options: StepOptions): Promise<Result> {
+  const deadline = performance.now() + options.timeoutMs;
+  for (let repeat = 0; ; repeat++) {
+    try {
+      const shared = repeat === 0 ? options.shared : undefined;
+      return await runOnce(configured, trigger, { ...options, shared, timeoutMs: deadline - performance.now() });
+    } catch (error) {
+      if (!isConflict(error) || repeat === CONFLICT_REPEATS) throw error;
+    }
+  }
+}

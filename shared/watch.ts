@@ -1,0 +1,40 @@
+import type { Selection } from "./hub/paths.ts";
+import type { KubeObject, Resource } from "./hub/resource.ts";
+
+/**
+ * How soon an event's keys are sent.
+ *
+ * - `batched`: after the batching delay, so that a burst on one key causes one step.
+ * - `prompt`: at once. For agent feedback and other events that someone is waiting on.
+ * - `settled`: at the next lull. For fan-in to a step that lists every watched object: the lull and the longest
+ *   wait both grow with the number of those objects, so a storm of events costs a fixed number of lists.
+ */
+export type Pace = "batched" | "prompt" | "settled";
+
+/** Which objects a controller follows, and how their events map to keys. These functions must be pure and quick. */
+export interface Watch<T extends KubeObject = KubeObject> extends Selection {
+  /** Wrap it in `metadataOf` when metadata is enough. Watches of one resource and selection share a connection. */
+  resource: Resource<T>;
+  /** The keys that this object affects. A change sends those of both its old and its new state. */
+  keys(object: T): readonly string[];
+  /** What matters in the object: an update that leaves this the same sends nothing. By default, every update does. */
+  digest?(object: T): unknown;
+  /** `batched` by default. Deletions of batched objects are always prompt. */
+  pace?: Pace | ((object: T) => Pace);
+  /**
+   * Keys sent only by the update that first adds them to this object, and only when they are few. They are
+   * shortcuts: `keys` must lead to the same work, because a restart or resync does not send them.
+   */
+  arrivals?(object: T): readonly string[];
+  /** Makes the watch dormant until some object's `demands` names it. Once started, it runs until the watcher stops. */
+  onDemand?: string;
+  /** The dormant watches that this object needs. */
+  demands?(object: T): readonly string[];
+  /** The hub need not serve this resource, so its absence is not reported. It is picked up if it appears. */
+  optional?: boolean;
+}
+
+/** Types a watch's functions by its resource's schema. */
+export function watch<T extends KubeObject>(declaration: Watch<T>): Watch {
+  return declaration as unknown as Watch;
+}
