@@ -24,3 +24,4 @@ export * from "./json.ts";
 export { joinKey, splitKey } from "./keys.ts";
 export * from "./time.ts";
 export * from "./watch.ts";
+export { readYamlFile, YAML_LIMITS } from "./yaml.ts";
