@@ -26,6 +26,16 @@ export interface Watch<T extends KubeObject = KubeObject> extends Selection {
    * shortcuts: `keys` must lead to the same work, because a restart or resync does not send them.
    */
   arrivals?(object: T): readonly string[];
+  /**
+   * Keys that many objects share, and whose steps lead to all the work of `keys`. A restart or resync sends these
+   * instead, and so does a storm of the controller's own writes.
+   */
+  bulkKeys?(object: T): readonly string[];
+  /**
+   * A value that the controller's own writes set. An event that brings a new one is taken for such a write, and waits
+   * until those writes pause, for a minute at most. Checking them then does not slow the work that makes them.
+   */
+  ownMark?(object: T): string | undefined;
   /** Makes the watch dormant until some object's `demands` names it. Once started, it runs until the watcher stops. */
   onDemand?: string;
   /** The dormant watches that this object needs. */

@@ -69,6 +69,12 @@ export class Outbox {
     this.#add(`batched ${id}`, toBatch(message, deduplicationId(id, this.#instance, now)));
   }
 
+  /** Whether a batched message for this key is yet to become visible, so that its step starts later than now. */
+  isBatching(message: Message): boolean {
+    const opened = this.#windows.get(messageId(message)) ?? Number.NEGATIVE_INFINITY;
+    return performance.now() - opened < this.#options.batchSeconds * 1000;
+  }
+
   /** Resolves when there is room for more. */
   async room(): Promise<void> {
     while (this.#unsent.size >= HIGH_WATER && this.#round) await this.#round;

@@ -10,6 +10,8 @@ interface Entry {
   keys: readonly string[];
   pace: Pace;
   arrivals: readonly string[] | undefined;
+  bulkKeys: readonly string[];
+  mark: string | undefined;
 }
 
 /** What an event calls for. Arrivals are always batched. */
@@ -17,6 +19,10 @@ export interface Change {
   keys: Iterable<string>;
   pace: Pace;
   arrivals?: readonly string[];
+  /** The keys that a resync would send for the object. */
+  bulkKeys?: readonly string[];
+  /** Whether the controller's own write caused it. */
+  echo?: boolean;
 }
 
 /** Remembers a digest and the keys of each object of one watch, and turns events into changes. */
@@ -38,8 +44,9 @@ export class Tracker {
     return this.#entries.keys();
   }
 
+  /** The keys of a resync. */
   *keys(): Iterable<string> {
-    for (const { keys } of this.#entries.values()) yield* keys;
+    for (const { bulkKeys } of this.#entries.values()) yield* bulkKeys;
   }
 
   update(id: string, object: KubeObject): Change | undefined {
@@ -52,13 +59,18 @@ export class Tracker {
     if (before?.digest === digest) return undefined;
     const pace = (typeof watch.pace === "function" ? watch.pace(object) : watch.pace) ?? "batched";
     const arrivals = watch.arrivals?.(object);
-    this.#entries.set(id, { digest, keys, pace, arrivals });
+    const bulkKeys = watch.bulkKeys?.(object) ?? keys;
+    const marked = watch.ownMark?.(object);
+    const mark = marked && hash("sha256", marked, "base64");
+    this.#entries.set(id, { digest, keys, pace, arrivals, bulkKeys, mark });
     const known = new Set(before?.arrivals);
     const added = arrivals?.filter((key) => !known.has(key)) ?? [];
     return {
       keys: new Set([...keys, ...(before?.keys ?? [])]),
       pace: object.metadata.deletionTimestamp ? deletionPace(pace) : pace,
       arrivals: added.length <= MAX_ARRIVALS ? added : [],
+      bulkKeys: [...bulkKeys, ...(before?.bulkKeys ?? [])],
+      echo: Boolean(mark) && mark !== before?.mark && !object.metadata.deletionTimestamp,
     };
   }
 

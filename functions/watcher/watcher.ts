@@ -9,7 +9,8 @@ import type { Send } from "../../shared/queues/envelope.ts";
 import type { Message } from "../../shared/queues/message.ts";
 import type { Log } from "../../shared/telemetry.ts";
 import type { Watch } from "../../shared/watch.ts";
-import { Outbox } from "./outbox.ts";
+import { Echoes } from "./echoes.ts";
+import { messageId, Outbox } from "./outbox.ts";
 import { Resync } from "./resync.ts";
 import { Settler } from "./settler.ts";
 import { Stream, type StreamState } from "./stream.ts";
@@ -34,6 +35,8 @@ interface Source {
   trackers: [Tracker, ...Tracker[]];
   state: StreamState | "dormant";
   listed: boolean;
+  /** Keys of its first list that an event had already queued, to run after that list was taken. */
+  covered: Set<string>;
 }
 
 function sourceId(controller: string, watch: Watch): string {
@@ -58,6 +61,7 @@ export class Watcher {
   readonly #outbox: Outbox;
   readonly #settler: Settler;
   readonly #resync: Resync;
+  readonly #echoes = new Map<string, Echoes>();
   readonly #trackers: Tracker[];
   readonly #sources: Source[];
   readonly #hourly = setInterval(() => this.resync(), RESYNC_PERIOD_MS);
@@ -72,6 +76,9 @@ export class Watcher {
     this.#outbox = new Outbox({ ...options, signal });
     this.#settler = new Settler((message) => this.#outbox.prompt(message));
     this.#resync = new Resync(this.#outbox, signal);
+    for (const { controller } of options.controllers) {
+      this.#echoes.set(controller.name, new Echoes((message) => this.#outbox.prompt(message)));
+    }
     this.#trackers = options.controllers.flatMap(({ controller, settings }) =>
       controller.watches(settings).map((watch) => new Tracker(controller.name, watch)),
     );
@@ -80,6 +87,7 @@ export class Watcher {
       trackers: trackers as Source["trackers"],
       state: "dormant",
       listed: false,
+      covered: new Set(),
     }));
     this.started = this.#start();
   }
@@ -92,7 +100,8 @@ export class Watcher {
   /** Whether every key so far has reached SQS. */
   get idle(): boolean {
     const listing = this.#sources.some(({ state }) => state === "starting");
-    return this.#running && !listing && this.#outbox.idle && this.#settler.idle && this.#resync.idle;
+    const stages = [this.#outbox, this.#settler, this.#resync, ...this.#echoes.values()];
+    return this.#running && !listing && stages.every(({ idle }) => idle);
   }
 
   /** Sends every key, roots first (G4). */
@@ -103,6 +112,7 @@ export class Watcher {
   stop(): void {
     this.#abort.abort();
     this.#settler.stop();
+    for (const echoes of this.#echoes.values()) echoes.stop();
     clearInterval(this.#hourly);
   }
 
@@ -137,6 +147,8 @@ export class Watcher {
       listed: (present) => this.#listed(source, present),
       onState: (state) => {
         source.state = state;
+        // A list that failed half-way is taken again, perhaps after those keys have run.
+        source.covered.clear();
         opened.resolve();
       },
     });
@@ -148,7 +160,10 @@ export class Watcher {
     for (const tracker of source.trackers) {
       for (const id of tracker.ids()) if (!present.has(id)) this.#remove(tracker, id);
     }
-    if (!source.listed && this.#running) this.#resync.add(allKeys(source.trackers));
+    if (!source.listed && this.#running) {
+      this.#resync.add([...allKeys(source.trackers)].filter((message) => !source.covered.has(messageId(message))));
+    }
+    source.covered.clear();
     source.listed = true;
   }
 
@@ -163,10 +178,18 @@ export class Watcher {
         const change = tracker.update(id, parsed.object);
         // The keys of a first list go out paced, as a resync.
         if (change && source.listed) this.#emit(tracker, change, `${resource.kind} ${id} changed`);
+        else if (change) this.#noteCovered(source, tracker, change);
         for (const name of demands?.(parsed.object) ?? []) this.#wake(tracker.controller, name);
       } catch (error) {
         this.#options.log.warn("object skipped", { object: `${resource.kind} ${id}`, error: messageOf(error) });
       }
+    }
+  }
+
+  #noteCovered({ covered }: Source, { controller }: Tracker, { bulkKeys = [] }: Change): void {
+    for (const key of bulkKeys) {
+      const message: Message = { v: 1, controller, key, cause: "resync" };
+      if (this.#outbox.isBatching(message)) covered.add(messageId(message));
     }
   }
 
@@ -183,10 +206,15 @@ export class Watcher {
     }
   }
 
-  #emit({ controller, size }: Tracker, { keys, pace, arrivals = [] }: Change, cause: string): void {
-    for (const key of arrivals) this.#outbox.batched({ v: 1, controller, key, cause });
-    for (const key of keys) {
-      const message: Message = { v: 1, controller, key, cause };
+  #emit({ controller, size }: Tracker, change: Change, cause: string): void {
+    const { keys, pace, arrivals = [], bulkKeys = [], echo } = change;
+    const toMessage = (key: string): Message => ({ v: 1, controller, key, cause });
+    for (const key of arrivals) this.#outbox.batched(toMessage(key));
+    if (echo) {
+      this.#echoes.get(controller)?.hold([...keys].map(toMessage), bulkKeys.map(toMessage), size);
+      return;
+    }
+    for (const message of [...keys].map(toMessage)) {
       this.#resync.skip(message);
       if (pace === "settled") this.#settler.hold(message, size);
       else this.#outbox[pace](message);
