@@ -1,0 +1,84 @@
+import pMap from "p-map";
+import {
+  describeObject,
+  HubUnavailableError,
+  isRefusal,
+  type KubeObject,
+  nextTick,
+  qualifiedName,
+  type Result,
+  type Step,
+} from "../../shared/index.ts";
+import { ifServed } from "./absent.ts";
+import { bindingName } from "./binding.ts";
+import { Blocked } from "./blocked.ts";
+import { Inputs } from "./inputs.ts";
+import { templateKey } from "./keys.ts";
+import type { Kind } from "./kinds.ts";
+import { bindingsIn } from "./resources.ts";
+import type { Settings } from "./settings.ts";
+import { type Pair, TemplateStep } from "./template.ts";
+
+/** Requests in flight per step. Up to forty steps run at once. */
+const CONCURRENCY = 2;
+const BLOCKED_POLL_MS = 60_000;
+
+export interface Run {
+  kind: Kind;
+  namespace: string | undefined;
+  names: readonly string[];
+}
+
+async function read({ hub, note }: Step<Settings>, { kind, namespace }: Run, name: string): Promise<Pair | undefined> {
+  const found = await hub.get(bindingsIn(namespace), { namespace, name: bindingName(kind.kind, name) });
+  const template = await ifServed(hub.get(kind, { namespace, name }));
+  if (!template) note(`${kind.kind} ${qualifiedName({ namespace, name })} does not exist.`);
+  return template && { template, found };
+}
+
+/** Reports why a template cannot be bound, and says whether to look again. Other errors are thrown. */
+async function reportBlocked(step: Step<Settings>, template: KubeObject, error: unknown): Promise<boolean> {
+  const blocked = isRefusal(error) ? new Blocked("WriteRefused", error.message, { polled: true }) : error;
+  if (!(blocked instanceof Blocked)) throw error;
+  const message = `${describeObject(template)} cannot be propagated: ${blocked.message}.`;
+  step.note(message);
+  step.metric("BlockedTemplates");
+  await step.event(template, { type: "Warning", reason: blocked.reason, message });
+  return blocked.polled;
+}
+
+/**
+ * The step of a run of templates. One that fails or must be looked at again continues under a key of its own, so it
+ * holds up no other, and has one chain of retries however many runs it is part of.
+ */
+export async function reconcileTemplates(step: Step<Settings>, run: Run): Promise<Result> {
+  const { kind, namespace, names } = run;
+  const alone = names.length === 1;
+  const inputs = new Inputs(step.hub, step.settings, alone);
+  const again: string[] = [];
+  const postponed: string[] = [];
+  const isolate = (name: string, error: unknown): undefined => {
+    if (alone || error instanceof HubUnavailableError) throw error;
+    again.push(name);
+  };
+  const options = { concurrency: CONCURRENCY };
+  const pairs = await pMap(names, (name) => read(step, run, name).catch((error) => isolate(name, error)), options);
+  let started = 0;
+  const reconcile = async (pair: Pair): Promise<void> => {
+    const { name } = pair.template.metadata;
+    if (started++ >= CONCURRENCY && step.outOfTime()) return void postponed.push(name);
+    const polled = await new TemplateStep(step, inputs, kind, pair)
+      .run()
+      .catch((error) => reportBlocked(step, pair.template, error))
+      .catch((error) => isolate(name, error));
+    if (polled) again.push(name);
+  };
+  await pMap(
+    pairs.filter((pair) => pair !== undefined),
+    reconcile,
+    options,
+  );
+  if (alone) return { requeueAt: again.length > 0 ? nextTick(step.now(), BLOCKED_POLL_MS) : undefined };
+  const rest = postponed.length > 0 ? [templateKey(kind, namespace, ...postponed)] : [];
+  return { next: [...again.map((name) => templateKey(kind, namespace, name)), ...rest] };
+}
