@@ -1,0 +1,99 @@
+import {
+  CustomResourceDefinitions,
+  type KubeObject,
+  metadataOf,
+  Namespaces,
+  type Watch,
+  watch,
+} from "../../shared/index.ts";
+import { managerOf, packageOf, parseOverlapName, policyKey } from "./names.ts";
+import { failureOf } from "./resolution.ts";
+import {
+  CatalogSources,
+  CLUSTER_LABELS,
+  COPIED_FROM,
+  Csvs,
+  DISABLE_TEMPLATES,
+  ENCRYPTION_IV,
+  InstallPlans,
+  MANAGED,
+  OPERATOR_LABEL_PREFIX,
+  OperatorDeployments,
+  OperatorGroups,
+  Policies,
+  Subscriptions,
+} from "./resources.ts";
+import { topics, topicsOf } from "./routing.ts";
+import { dnsLabel } from "./settings.ts";
+
+function inNamespace({ metadata }: KubeObject): string[] {
+  return [topics.namespace(metadata.namespace)];
+}
+
+function lifecycle({ metadata }: KubeObject): unknown {
+  return [metadata.generation, metadata.deletionTimestamp, metadata.ownerReferences?.length];
+}
+
+export const WATCHES: readonly Watch[] = [
+  watch({
+    resource: Policies,
+    keys: ({ metadata, status }) => [
+      ...new Set([metadata, ...(status?.overlappingPolicies ?? []).map(parseOverlapName)].map(policyKey)),
+    ],
+    digest: (policy) => [
+      lifecycle(policy),
+      [DISABLE_TEMPLATES, ENCRYPTION_IV].map((name) => policy.metadata.annotations?.[name]),
+      CLUSTER_LABELS.map((name) => policy.metadata.labels?.[name]),
+      Boolean(policy.status?.compliant),
+      // An event may have been routed just before the status showed a new topic, so the policy looks once more.
+      topicsOf(policy),
+    ],
+    pace: "prompt",
+  }),
+  watch({
+    resource: Subscriptions,
+    keys(subscription) {
+      const manager = managerOf(subscription);
+      return [...(manager ? [policyKey(manager)] : []), ...inNamespace(subscription)];
+    },
+    digest: (subscription) => [
+      lifecycle(subscription),
+      subscription.metadata.labels?.[MANAGED],
+      subscription.status?.currentCSV,
+      subscription.status?.installedCSV,
+      failureOf(subscription),
+    ],
+    // A repair that OLM undoes has only seconds left in its window.
+    pace: (subscription) => (failureOf(subscription)?.kind === "unsatisfiable" ? "prompt" : "batched"),
+  }),
+  watch({ resource: metadataOf(OperatorGroups), keys: inNamespace, digest: lifecycle }),
+  watch({ resource: metadataOf(InstallPlans), keys: inNamespace }),
+  watch({
+    resource: metadataOf(Csvs),
+    keys(csv) {
+      if (csv.metadata.labels?.[COPIED_FROM] === undefined) return inNamespace(csv);
+      const name = dnsLabel.safeParse(packageOf(csv)).data;
+      return name ? [topics.copies(name)] : [];
+    },
+  }),
+  watch({
+    resource: OperatorDeployments,
+    labels: { "olm.owner": true },
+    keys: inNamespace,
+    digest: ({ status }) => Boolean(status?.unavailableReplicas),
+  }),
+  watch({
+    resource: CatalogSources,
+    keys: ({ metadata }) => [topics.catalog(metadata.namespace, metadata.name)],
+    digest: ({ status }) => status?.connectionState?.lastObservedState === "READY",
+  }),
+  watch({
+    resource: metadataOf(CustomResourceDefinitions),
+    keys: ({ metadata }) =>
+      Object.keys(metadata.labels ?? {})
+        .filter((label) => label.startsWith(OPERATOR_LABEL_PREFIX))
+        .map((label) => topics.operator(label.slice(OPERATOR_LABEL_PREFIX.length))),
+    digest: ({ metadata }) => metadata.deletionTimestamp,
+  }),
+  watch({ resource: metadataOf(Namespaces), keys: () => [topics.namespaces], digest: () => null }),
+];
