@@ -7,7 +7,7 @@ interface RunFlags extends ConfigFlags {
 }
 
 async function run(flags: RunFlags): Promise<void> {
-  const [{ controllers, tuning }, { kubeconfigConnection }, { checkHub }] = await Promise.all([
+  const [{ controllers, tuning, file }, { kubeconfigConnection }, { checkHub }] = await Promise.all([
     configFrom(flags),
     import("../shared/hub/kubeconfig.ts"),
     import("../shared/hub/check.ts"),
@@ -15,9 +15,10 @@ async function run(flags: RunFlags): Promise<void> {
   const names = controllers.map(({ controller }) => controller.name);
   const connection = kubeconfigConnection(flags.kubeconfig);
   await checkHub(connection);
-  const [{ startStack }, { jsonLog }] = await Promise.all([
+  const [{ startStack }, { jsonLog }, { announceRun }] = await Promise.all([
     import("../local/stack.ts"),
     import("../shared/telemetry.ts"),
+    import("./local-runs.ts"),
   ]);
   const stopped = interrupted();
   const stack = await startStack({
@@ -27,8 +28,10 @@ async function run(flags: RunFlags): Promise<void> {
     telemetry: { log: jsonLog(), publish: () => undefined },
     onMissing: (resources) => tell(`waiting for CRDs that the hub lacks: ${resources.join(", ")}`),
   });
+  const withdraw = announceRun({ ...flags, config: file, controllers: names, endpoint: stack.emulator.endpoint });
   tell(`running ${names.join(", ")} against ${connection.server}, with queues at ${stack.emulator.endpoint}`);
   await stopped;
+  withdraw();
   await stack.stop();
   process.exit(0);
 }

@@ -1,3 +1,5 @@
+import { type Command, Option } from "commander";
+
 /** Text from the hub or a file, made safe to print: control and direction characters become visible escapes. */
 export function plain(text: string): string {
   return text.replace(
@@ -23,4 +25,34 @@ export function interrupted(): Promise<void> {
   return new Promise((resolve) => {
     for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => resolve());
   });
+}
+
+/** Prints rows in aligned columns on standard output, as plain text. */
+export function table(rows: readonly (readonly string[])[]): void {
+  const cells = rows.map((row) => row.map(plain));
+  const widths: number[] = [];
+  for (const row of cells)
+    for (const [i, cell] of row.entries()) widths[i] = Math.max(widths[i] ?? 0, Math.min(60, cell.length));
+  for (const row of cells)
+    console.log(
+      row
+        .map((cell, i) => cell.padEnd(widths[i] ?? 0))
+        .join("  ")
+        .trimEnd(),
+    );
+}
+
+/** Prints JSON on standard output. The escapes of `plain` are JSON's own, so the data stays the same. */
+export function printJson(value: unknown): void {
+  console.log(JSON.stringify(value, null, 2).split("\n").map(plain).join("\n"));
+}
+
+export function withOutput(command: Command): Command {
+  return command.addOption(
+    new Option("-o, --output <format>", "how to print").choices(["table", "json"]).default("table"),
+  );
+}
+
+export interface OutputFlags {
+  output: "table" | "json";
 }

@@ -8,7 +8,7 @@ import { type ConfigFile, configSchema } from "../shared/config/schema.ts";
 import { type Asset, type Configured, type Controller, configure } from "../shared/controller.ts";
 import { InputError, messageOf } from "../shared/errors.ts";
 import { isRecord } from "../shared/json.ts";
-import { checkSource, fieldName, openYamlFile, type Source } from "../shared/yaml.ts";
+import { checkSource, fieldName, openYamlFile, readYamlFile, type Source } from "../shared/yaml.ts";
 import { ownModule } from "./own-module.ts";
 
 export const DEFAULT_CONFIG_FILE = "hubstep.yaml";
@@ -46,6 +46,11 @@ export interface Config extends Omit<ConfigFile, "controllers" | "modules" | "hu
 /** The file that was asked for, else that in `HUBSTEP_CONFIG`, else hubstep.yaml if it is here. */
 export function findConfigFile(given?: string): string | undefined {
   return given ?? (process.env.HUBSTEP_CONFIG || (existsSync(DEFAULT_CONFIG_FILE) ? DEFAULT_CONFIG_FILE : undefined));
+}
+
+/** The file's own fields, without loading any controller. */
+export function readConfigFile(file: string): Promise<ConfigFile> {
+  return readYamlFile(file, configSchema);
 }
 
 /** Only certificates are kept, so that a private key in the same file reaches no bundle. */

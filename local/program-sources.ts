@@ -1,13 +1,14 @@
 /** Where each program comes from. This file and `programs.ts` also run on Node 20, to find a newer Node. */
 
-export type Program = "node" | "etcd" | "kube-apiserver" | "kube-controller-manager" | "kubectl" | "helm";
+export type Program =
+  "node" | "etcd" | "kube-apiserver" | "kube-controller-manager" | "kubectl" | "helm" | "moto_server";
 
 export interface Source {
   /** A conda-forge package with its version. Programs of one package share an installation. */
   conda: string;
-  /** The makers' own file, and their list of SHA-256 checksums. */
-  url: string;
-  checksums: string;
+  /** The makers' own file, and their list of SHA-256 checksums, if they publish a program. */
+  url?: string;
+  checksums?: string;
   /** The program's path inside the file, if that is an archive. */
   member?: string;
 }
@@ -41,4 +42,6 @@ export const SOURCES: Readonly<Record<Program, Source>> = {
   "kube-controller-manager": kubernetes("kube-controller-manager", "kubernetes-server"),
   kubectl: kubernetes("kubectl", "kubernetes-client"),
   helm: { conda: "kubernetes-helm=4", url: helm, checksums: `${helm}.sha256sum`, member: `${os}-${arch}/helm` },
+  // Stands in for Secrets Manager in tests and benchmarks.
+  moto_server: { conda: "moto=5.1" },
 };

@@ -30,6 +30,7 @@ async function fetchBytes(url: string): Promise<Buffer> {
 }
 
 async function download({ url, checksums, member }: Source, target: string): Promise<void> {
+  if (!url || !checksums) throw new Error("it needs micromamba, mamba or conda on the PATH");
   const [bytes, sums] = await Promise.all([fetchBytes(url), fetchBytes(checksums)]);
   const digest = createHash("sha256").update(bytes).digest("hex");
   const listed = sums

@@ -92,7 +92,7 @@ const alarmsSchema = z.strictObject({
     .url({ protocol: /^https?$/ })
     .max(500)
     .optional()
-    .describe("Where your team reads docs/runbook.md. By default, alarms link to a copy on the stack's dashboard."),
+    .describe("Where your team reads the runbook. Without it, alarms give the path docs/runbook.md."),
   runawaySteps: z
     .int()
     .positive()

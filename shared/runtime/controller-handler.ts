@@ -9,6 +9,7 @@ import { groupId, type Message } from "../queues/message.ts";
 import { workQueue } from "../queues/topology.ts";
 import type { Counts } from "../telemetry.ts";
 import { createHandler, type Delivery, type Handler, type Invocation, type Services } from "./handler.ts";
+import { isProbe, runProbe } from "./probes.ts";
 import { retryOf, unusedDue } from "./retry.ts";
 import { runStep } from "./step.ts";
 
@@ -57,6 +58,7 @@ export function controllerHandler(configured: Configured, services: Services & {
 
   function step(message: Message, shared: SharedReader, { counts, remainingMs }: Invocation): Promise<Envelope[]> {
     const { key, cause } = message;
+    if (isProbe(key)) return runProbe(message, services, counts);
     counts.add("Steps");
     return runStep(configured, message, {
       transport,
