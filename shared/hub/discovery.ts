@@ -8,6 +8,9 @@ const resourceListSchema = z.object({
 });
 type Served = NonNullable<z.infer<typeof resourceListSchema>["resources"]>;
 
+const groupSchema = z.object({ versions: z.array(z.object({ groupVersion: z.string() })) });
+
+const API_VERSION = /^([a-z0-9][a-z0-9.-]*\/)?[a-z0-9][a-z0-9-]*$/;
 const CACHE_MS = 5 * 60_000;
 
 export function apiVersionOf(group: string, version: string): string {
@@ -41,7 +44,7 @@ export class Discovery {
 
   /** The resource behind a manifest's `apiVersion` and `kind`, if the hub serves it. */
   async resolve(apiVersion: string, kind: string): Promise<Resource | undefined> {
-    if (!/^([a-z0-9][a-z0-9.-]*\/)?[a-z0-9][a-z0-9-]*$/.test(apiVersion)) return undefined;
+    if (!API_VERSION.test(apiVersion)) return undefined;
     for (const fresh of [false, true]) {
       const served = await this.#served(apiVersion, fresh);
       const found = served.find((entry) => entry.kind === kind && !entry.name.includes("/"));
@@ -51,6 +54,19 @@ export class Discovery {
       return defineResource({ group: groupOf(apiVersion), versions, kind, plural, namespaced });
     }
     return undefined;
+  }
+
+  /** Every `apiVersion` at which the hub serves a group, best first. Never cached. */
+  async apiVersions(group: string): Promise<string[]> {
+    if (group === "") return ["v1"];
+    if (!API_VERSION.test(`${group}/v1`)) return [];
+    const found = await this.#get(`/apis/${group}`, group);
+    return found ? groupSchema.parse(found).versions.map(({ groupVersion }) => groupVersion) : [];
+  }
+
+  /** The hub's Kubernetes version, such as `v1.34.3`. */
+  async serverVersion(): Promise<string> {
+    return z.object({ gitVersion: z.string() }).parse(await this.#get("/version", "the hub's version")).gitVersion;
   }
 
   forget(resource: Resource): void {
@@ -67,9 +83,13 @@ export class Discovery {
   }
 
   async #fetch(apiVersion: string): Promise<Served> {
-    const { status, body, retryAfter } = await this.#transport({ method: "GET", path: apiPath(apiVersion) });
-    if (status === 404) return [];
-    if (status !== 200) throw errorFor(`discover ${apiVersion}`, status, parseStatus(body), retryAfter);
-    return resourceListSchema.parse(JSON.parse(body)).resources ?? [];
+    return resourceListSchema.parse((await this.#get(apiPath(apiVersion), apiVersion)) ?? {}).resources ?? [];
+  }
+
+  async #get(path: string, what: string): Promise<unknown> {
+    const { status, body, retryAfter } = await this.#transport({ method: "GET", path });
+    if (status === 404) return undefined;
+    if (status !== 200) throw errorFor(`discover ${what}`, status, parseStatus(body), retryAfter);
+    return JSON.parse(body);
   }
 }

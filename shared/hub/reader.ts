@@ -75,6 +75,16 @@ export class HubReader {
     return this.discovery.resolve(apiVersion, kind);
   }
 
+  /** Every `apiVersion` at which the hub serves a group, best first. */
+  apiVersions(group: string): Promise<string[]> {
+    return this.discovery.apiVersions(group);
+  }
+
+  /** The hub's Kubernetes version, such as `v1.34.3`. */
+  serverVersion(): Promise<string> {
+    return this.discovery.serverVersion();
+  }
+
   /** The object, or undefined when it does not exist. Throws `MissingApiError` when its whole API is absent. */
   async get<T extends KubeObject>(resource: Resource<T>, id: ObjectName): Promise<T | undefined> {
     if (!isAddressable(id.name) || (resource.namespaced && !isAddressable(id.namespace))) return undefined;
