@@ -1,0 +1,7 @@
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: backup
+  namespace: hub-backup
+data:
+  hubNamespace: { { quote .Release.Namespace } }
