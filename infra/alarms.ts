@@ -12,7 +12,6 @@ import type { Shared } from "./access.ts";
 import type { Config } from "./config.ts";
 import type { UnitFunction } from "./function.ts";
 import { ownMetric } from "./metrics.ts";
-import { except } from "./nag.ts";
 
 const OLD_SECONDS = 600;
 
@@ -134,7 +133,6 @@ function newTopic(scope: Construct, stack: string): ITopic {
       conditions: { ArnLike: { "aws:SourceArn": `arn:${partition}:cloudwatch:${region}:${account}:alarm:${stack}_*` } },
     }),
   );
-  except(topic, "SNS2", "Alarms hold nothing secret, and CloudWatch cannot publish under the AWS-managed key.");
   return topic;
 }
 

@@ -1,10 +1,19 @@
+import { join } from "node:path";
 import { App, Stack, Validations } from "aws-cdk-lib";
 import { AwsSolutionsChecks } from "cdk-nag";
 import { fail, tell } from "../cli/terminal.ts";
+import { BUILT_IN } from "../functions/controllers.ts";
 import { DEFAULT_CONFIG_FILE, findConfigFile, loadConfig } from "./config.ts";
 import { Hubstep } from "./hubstep.ts";
+import { ROOT } from "./own-module.ts";
 
-const EXAMPLE = { hub: { server: "https://hub.example.com:6443" } };
+const EXAMPLE = {
+  hub: { server: "https://hub.example.com:6443" },
+  controllers: {
+    ...Object.fromEntries(Object.keys(BUILT_IN).map((name) => [name, {}])),
+    "hub-installer": { catalog: join(ROOT, "examples/catalog") },
+  },
+};
 
 async function synthesize(): Promise<void> {
   const app = new App();

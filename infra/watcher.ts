@@ -87,6 +87,7 @@ export class WatcherTask extends Construct {
       assignPublicIp: network === undefined,
       ...placement,
     });
-    this.service.node.addDependency(role);
+    // A task that starts before its policies or its route exist would trip the circuit breaker.
+    this.service.node.addDependency(role, task, vpc.internetConnectivityEstablished);
   }
 }

@@ -23,7 +23,8 @@ async function readText(file: string): Promise<string> {
   try {
     const bytes = await buffer(createReadStream(file, { end: YAML_LIMITS.bytes }));
     if (bytes.length > YAML_LIMITS.bytes) throw new Error(`it is larger than ${YAML_LIMITS.bytes} bytes`);
-    return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
+    // YAML takes a lone CR for a line break. The parser does not, and would read such a file as one comment.
+    return new TextDecoder("utf-8", { fatal: true }).decode(bytes).replace(/\r\n?/g, "\n");
   } catch (error) {
     throw new InputError(`cannot read ${file}: ${messageOf(error)}`);
   }

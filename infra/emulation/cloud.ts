@@ -1,6 +1,7 @@
 import type { ChildProcess } from "node:child_process";
 import { setMaxListeners } from "node:events";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { CreateSecretCommand, SecretsManagerClient } from "@aws-sdk/client-secrets-manager";
 import { SQSClient } from "@aws-sdk/client-sqs";
 import type { SQSBatchResponse } from "aws-lambda";
@@ -79,7 +80,7 @@ export class Cloud {
           this.#invoke(unit, instance, event, event.Records.length) as Promise<SQSBatchResponse>,
       );
       // Lambda polls with the function's role.
-      const sqs = new SQSClient(clientOptions(this.gateway.endpoint, unit.role));
+      const sqs = new SQSClient({ ...clientOptions(this.gateway.endpoint, unit.role), useQueueUrlAsEndpoint: false });
       return poll({
         sqs,
         queueUrl: emulator.queueUrl(queue),
@@ -90,10 +91,10 @@ export class Cloud {
         signal,
       });
     });
-    this.startWatcher();
+    this.#startWatcher();
   }
 
-  startWatcher(): void {
+  #startWatcher(): void {
     const { args, role, environment } = watcherOf(this.template);
     this.watcher = startNode(args, this.#options(role, environment));
   }
@@ -105,18 +106,49 @@ export class Cloud {
     return instance;
   }
 
-  async invoke(name: string, event: unknown): Promise<unknown> {
+  /** Invokes a cold instance, whose clock may be set ahead. */
+  async invoke(name: string, event: unknown, aheadMs = 0): Promise<unknown> {
     const unit = functionsOf(this.template).find((each) => each.name === name);
     if (!unit) throw new Error(`the template has no function ${name}`);
-    const instance = this.instance(unit);
+    const instance = this.instance({ ...unit, environment: { ...unit.environment, CLOCK_AHEAD_MS: String(aheadMs) } });
     return this.#invoke(unit, instance, event, 0).finally(() => instance.stop());
   }
 
-  async stop(): Promise<void> {
+  /** Resolves once no unit has called AWS for two seconds, which is longer than an event waits to be batched. */
+  async idle(timeoutMs = 600_000): Promise<void> {
+    const busy = async ({ name }: { name: string }): Promise<boolean> => {
+      const { visible, inFlight } = await this.emulator.depth(name);
+      return visible + inFlight > 0;
+    };
+    const consumed = queuesOf(this.template).filter(({ consumer }) => consumer && !this.#abort.signal.aborted);
+    const quiet = async (): Promise<boolean> => {
+      const before = this.gateway.calls.length;
+      await sleep(2000);
+      return !(await Promise.all(consumed.map(busy))).includes(true) && this.gateway.calls.length === before;
+    };
+    await waitFor("the stack to go quiet", quiet, { timeoutMs });
+  }
+
+  /** Replaces the watcher, and resolves once the new one is watching. */
+  async restartWatcher(): Promise<void> {
+    const from = this.lines.length;
+    this.watcher?.kill("SIGKILL");
+    this.#startWatcher();
+    await waitFor("the watcher", () => this.lines.slice(from).some((line) => line.includes('"message":"watching"')), {
+      timeoutMs: 300_000,
+    });
+  }
+
+  /** Ends the watcher and the functions. The queues and secrets stay. */
+  async stopUnits(): Promise<void> {
     this.#abort.abort();
     this.watcher?.kill("SIGKILL");
     for (const instance of this.#instances) instance.stop();
     await Promise.all(this.#pollers);
+  }
+
+  async stop(): Promise<void> {
+    await this.stopUnits();
     this.gateway?.stop();
     await Promise.all([this.emulator?.stop(), this.#moto?.stop()]);
   }

@@ -1,4 +1,5 @@
 import { execFile } from "node:child_process";
+import { dirname } from "node:path";
 import { promisify } from "node:util";
 import { ownModule } from "../own-module.ts";
 import { OPERATOR } from "./gateway.ts";
@@ -17,8 +18,8 @@ export function awsEnvironment(endpoint = "http://127.0.0.1:9", identity = OPERA
   };
 }
 
-/** Runs the app that cdk.json names, and writes its cdk.out to `outdir`. */
-export async function synthesize(configFile: string, outdir: string): Promise<void> {
+/** Runs the app that cdk.json names, and writes its cdk.out to `outdir`. Without a file, it is the example. */
+export async function synthesize(configFile: string | undefined, outdir: string): Promise<void> {
   const env = { ...process.env, ...awsEnvironment(), HUBSTEP_CONFIG: configFile, CDK_OUTDIR: outdir };
-  await promisify(execFile)(process.execPath, [ownModule("infra/app")], { env });
+  await promisify(execFile)(process.execPath, [ownModule("infra/app")], { env, cwd: dirname(outdir) });
 }

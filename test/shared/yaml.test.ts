@@ -21,6 +21,7 @@ const clean = "name: a\nparts:\n  - size: 1\n";
 
 test.each([
   ["CRLF", clean.replaceAll("\n", "\r\n")],
+  ["CR alone", `# top\n${clean}`.replaceAll("\n", "\r")],
   ["a BOM", `\ufeff${clean}`],
   ["comments", `# top\n${clean}  # end\n\n\n`],
   ["empty documents", `---\n# nothing\n---\n${clean}---\n`],
