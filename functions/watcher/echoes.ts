@@ -1,7 +1,10 @@
 import type { Message } from "../../shared/queues/message.ts";
 import { messageId } from "./outbox.ts";
 
-const LULL_MS = 400;
+/** The more has been written, the longer a pause must be to mean that the work is over. */
+const SHORTEST_LULL_MS = 200;
+const LULL_PER_KEY_MS = 20;
+const LONGEST_LULL_MS = 2000;
 const LONGEST_WAIT_MS = 60_000;
 /** Bulk keys are the cheaper way to check this share of a watch's objects, and at least this many. */
 const BULK_SHARE = 0.25;
@@ -29,9 +32,11 @@ export class Echoes {
     for (const message of own) this.#own.set(messageId(message), message);
     for (const message of bulk) this.#bulk.set(messageId(message), message);
     this.#objects = Math.max(this.#objects, objects);
-    if (!this.#timer) this.#since = performance.now();
-    this.#timer ??= setTimeout(() => this.#flush(), LULL_MS);
-    if (performance.now() - this.#since < LONGEST_WAIT_MS) this.#timer.refresh();
+    const now = performance.now();
+    if (!this.#timer) this.#since = now;
+    const lull = Math.min(LONGEST_LULL_MS, SHORTEST_LULL_MS + this.#own.size * LULL_PER_KEY_MS);
+    clearTimeout(this.#timer);
+    this.#timer = setTimeout(() => this.#flush(), Math.max(0, Math.min(lull, this.#since + LONGEST_WAIT_MS - now)));
   }
 
   stop(): void {
