@@ -40,8 +40,8 @@ export function observeBindings(hub: LocalHub, signal: AbortSignal): (cluster: s
   return (cluster) => counts.get(cluster) ?? 0;
 }
 
-/** Longer than the batching delay, so that nothing is still on its way. */
-const QUIET_MS = 2000;
+/** Longer than the watcher holds any event, so that nothing is still on its way. */
+const QUIET_MS = 2500;
 
 /** Waits until the hub gets no more requests, and returns when the last one came. */
 export function untilQuiet(hub: LocalHub): Promise<number> {

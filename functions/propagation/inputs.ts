@@ -8,6 +8,9 @@ import { inheritedFrom, type Policy, revisionOf, toPolicy } from "./policy.ts";
 import { ClusterOverrides, type Inherited, Overrides, PriorityClasses, policiesIn } from "./resources.ts";
 import type { Settings } from "./settings.ts";
 
+/** Up to here, one list of policies is cheaper than reading those of a run's templates one by one. */
+const MOST_POLICIES_LISTED = 200;
+
 /** What bindings in a namespace, or in none, take from a policy. */
 export async function policyFields(
   hub: HubReader,
@@ -40,7 +43,7 @@ export class Inputs {
   readonly #hub: HubReader & { shared: SharedReader };
   readonly #settings: Settings;
   readonly #alone: boolean;
-  readonly #live = new Map<string, Promise<KubeObject | undefined>>();
+  readonly #live = new Map<string, Promise<KubeObject[]>>();
 
   /** `alone` says that the step has one template, so that reading its holder is cheaper than listing policies. */
   constructor(hub: HubReader & { shared: SharedReader }, settings: Settings, alone: boolean) {
@@ -67,10 +70,7 @@ export class Inputs {
    * templates are read: an edit that followed a policy change must never be bound to the older policy.
    */
   async confirm({ namespace, name }: Claim, seen: Policy | undefined): Promise<void> {
-    const id = `${namespace ?? ""}/${name}`;
-    const read = this.#live.get(id) ?? this.#hub.get(metadataOf(policiesIn(namespace)), { namespace, name });
-    this.#live.set(id, read);
-    const live = await read;
+    const live = await this.#liveMetadata(namespace, name);
     if ((live && revisionOf(live)) !== (seen && revisionOf(seen.object))) {
       throw new HubError(409, "Conflict", `${policiesIn(namespace).kind} ${name} changed during the step`);
     }
@@ -89,6 +89,19 @@ export class Inputs {
   interpreter(kind: Kind): Promise<string | undefined> {
     const { shared } = this.#hub;
     return shared.once(`interpreter ${kind.id}`, () => interpreterOf(shared, kind));
+  }
+
+  async #liveMetadata(namespace: string | undefined, name: string): Promise<KubeObject | undefined> {
+    const resource = metadataOf(policiesIn(namespace));
+    const count = this.#alone ? 0 : (await this.#policies(namespace)).size;
+    const listing = count > 1 && count <= MOST_POLICIES_LISTED;
+    const id = `${namespace ?? ""}/${listing ? "" : name}`;
+    const read = async (): Promise<KubeObject[]> =>
+      listing
+        ? this.#hub.list(resource, { namespace })
+        : [(await this.#hub.get(resource, { namespace, name })) ?? []].flat();
+    if (!this.#live.has(id)) this.#live.set(id, read());
+    return (await this.#live.get(id))?.find(({ metadata }) => metadata.name === name);
   }
 
   #policies(namespace: string | undefined): Promise<Map<string, Policy>> {

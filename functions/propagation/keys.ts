@@ -8,7 +8,7 @@ import type { Scope } from "./settings.ts";
 export const STRAYS_KEY = "strays";
 
 /** A run of templates is about this long, and at most twice as long. */
-const RUN_LENGTH = 32;
+const RUN_LENGTH = 24;
 /** Leaves room for a kind, a namespace and one more name within the longest key. */
 const RUN_CHARACTERS = 1000;
 /** No object has a longer name, and no key has room for one. */

@@ -7,16 +7,11 @@ import { BOUND, type Fingerprint, fingerprintOf, HELD, keyFor, SECRET_KEY, TRACK
 import { type Claimant, choosePolicy, claimantsOf } from "./holder.ts";
 import type { Inputs } from "./inputs.ts";
 import type { Kind } from "./kinds.ts";
+import type { Pair } from "./pairs.ts";
 import type { Policy } from "./policy.ts";
 import { type Binding, bindingsIn } from "./resources.ts";
 import { isSubdomain } from "./selector.ts";
 import { Scope, type Settings } from "./settings.ts";
-
-/** A template, and the binding that has its name. The binding was read first, so it is never the newer of the two. */
-export interface Pair {
-  template: KubeObject;
-  found: Binding | undefined;
-}
 
 /** Brings one template's claim and binding in line with the policies. Every write is conditional on what was read. */
 export class TemplateStep {
@@ -49,8 +44,7 @@ export class TemplateStep {
     if (excluded) {
       this.#note(`is left alone, because ${excluded}`);
       // Its claim would otherwise keep a deleted policy's finalizer for ever.
-      const orphaned =
-        this.#claimants.length > 0 && this.#claimants.some(({ policy }) => !policy || policy.terminating);
+      const orphaned = this.#claimants.some(({ policy }) => !policy || policy.terminating);
       return orphaned ? this.#release() : undefined;
     }
     const { policy, holds, missing } = await choosePolicy(

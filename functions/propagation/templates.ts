@@ -9,36 +9,22 @@ import {
   type Result,
   type Step,
 } from "../../shared/index.ts";
-import { ifServed } from "./absent.ts";
-import { bindingName } from "./binding.ts";
 import { Blocked } from "./blocked.ts";
 import { Inputs } from "./inputs.ts";
 import { templateKey } from "./keys.ts";
-import type { Kind } from "./kinds.ts";
-import { bindingsIn } from "./resources.ts";
+import { listPairs, type Pair, type Run, readPair } from "./pairs.ts";
 import type { Settings } from "./settings.ts";
-import { type Pair, TemplateStep } from "./template.ts";
+import { TemplateStep } from "./template.ts";
 
 /** Requests in flight per step. Up to forty steps run at once. */
 const CONCURRENCY = 2;
 const BLOCKED_POLL_MS = 60_000;
 
-export interface Run {
-  kind: Kind;
-  namespace: string | undefined;
-  names: readonly string[];
-}
-
-async function read({ hub, note }: Step<Settings>, { kind, namespace }: Run, name: string): Promise<Pair | undefined> {
-  const found = await hub.get(bindingsIn(namespace), { namespace, name: bindingName(kind.kind, name) });
-  const template = await ifServed(hub.get(kind, { namespace, name }));
-  if (!template) note(`${kind.kind} ${qualifiedName({ namespace, name })} does not exist.`);
-  return template && { template, found };
-}
-
 /** Reports why a template cannot be bound, and says whether to look again. Other errors are thrown. */
 async function reportBlocked(step: Step<Settings>, template: KubeObject, error: unknown): Promise<boolean> {
-  const blocked = isRefusal(error) ? new Blocked("WriteRefused", error.message, { polled: true }) : error;
+  // A hub that polices owner references takes up to 30 s to learn of a new CRD. Ordinary retries see that through.
+  const refused = isRefusal(error) && !error.message.includes("cannot find RESTMapping");
+  const blocked = refused ? new Blocked("WriteRefused", error.message, { polled: true }) : error;
   if (!(blocked instanceof Blocked)) throw error;
   const message = `${describeObject(template)} cannot be propagated: ${blocked.message}.`;
   step.note(message);
@@ -62,7 +48,13 @@ export async function reconcileTemplates(step: Step<Settings>, run: Run): Promis
     again.push(name);
   };
   const options = { concurrency: CONCURRENCY };
-  const pairs = await pMap(names, (name) => read(step, run, name).catch((error) => isolate(name, error)), options);
+  const listed = alone ? undefined : await listPairs(step.hub, run);
+  const read = async (name: string): Promise<Pair | undefined> => {
+    const pair = listed?.get(name) ?? (await readPair(step.hub, run, name));
+    if (!pair) step.note(`${kind.kind} ${qualifiedName({ namespace, name })} does not exist.`);
+    return pair;
+  };
+  const pairs = await pMap(names, (name) => read(name).catch((error) => isolate(name, error)), options);
   let started = 0;
   const reconcile = async (pair: Pair): Promise<void> => {
     const { name } = pair.template.metadata;
