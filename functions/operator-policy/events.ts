@@ -7,19 +7,26 @@ const RESEND_MS = 45 * 60_000;
 const COMPONENT = "configuration-policy-controller";
 
 /** `<owner>.<hex nanoseconds>`. The digits below a millisecond come from the policy, to tell its siblings apart. */
-function eventName({ metadata }: Policy, time: number): string {
+function eventName({ metadata }: Policy, time: number, repeat = false): string {
   const nanoseconds = BigInt(time) * 1_000_000n + (BigInt(`0x${sha256(metadata.uid).slice(0, 8)}`) % 1_000_000n);
   const owner = metadata.ownerReferences?.[0]?.name.slice(0, 236).replace(/[.-]+$/, "");
-  return `${owner}.${nanoseconds.toString(16)}`;
+  // A repeat must not take the name of a new verdict in the same millisecond.
+  return `${owner}.${(nanoseconds - BigInt(repeat)).toString(16)}`;
 }
 
 /** Tells the parent Policy, if there is one, the verdict as of `time`. */
-export async function emitEvent({ hub }: Step, policy: Policy, message: string, time: number): Promise<void> {
+export async function emitEvent(
+  { hub }: Step,
+  policy: Policy,
+  message: string,
+  time: number,
+  repeat = false,
+): Promise<void> {
   const { name, namespace, uid, ownerReferences: [owner] = [] } = policy.metadata;
   if (!owner) return;
   try {
     await hub.create(Events, {
-      metadata: { name: eventName(policy, time), namespace },
+      metadata: { name: eventName(policy, time, repeat), namespace },
       involvedObject: { apiVersion: owner.apiVersion, kind: owner.kind, name: owner.name, uid: owner.uid, namespace },
       related: { apiVersion: policy.apiVersion, kind: policy.kind, name, namespace, uid },
       type: message.startsWith("Compliant") ? "Normal" : "Warning",

@@ -7,3 +7,9 @@ export class InvalidPolicy extends Error {
 export function missingNamespace(namespace: string): string {
   return `the operator namespace ${namespace} does not exist`;
 }
+
+/** The same error, fit for the logs although its request may have held part of a Secret. */
+export function withheld(error: unknown): unknown {
+  if (error instanceof Error) error.message = `a request failed with ${error.name} (withheld: a Secret was read)`;
+  return error;
+}

@@ -52,7 +52,9 @@ export async function findRivals({ hub }: Step, stored: Policy, intent: Intent):
   if (rivals.length === 0) return { policy, holder };
 
   const overlappingPolicies = [policy, ...rivals].map((each) => overlapName(each.metadata)).sort(byBytes);
-  for (const rival of rivals.filter((each) => !each.status?.overlappingPolicies?.length)) {
+  // An invalid rival would only clear the mark again. It looks for itself once it is valid.
+  const invalid = (each: Policy): boolean => isCurrent(each) && !isTrue(each.status?.conditions, VALID);
+  for (const rival of rivals.filter((each) => !each.status?.overlappingPolicies?.length && !invalid(each))) {
     await hub.patch(Policies, rival, { status: { overlappingPolicies } }, { subresource: "status" });
   }
   return { policy, overlapping: overlappingPolicies };

@@ -1,6 +1,7 @@
-import { type HubError, isRefusal, type Step } from "../../shared/index.ts";
+import { isRefusal, type Step } from "../../shared/index.ts";
 import type { Findings } from "./findings.ts";
 import type { Intent } from "./intent.ts";
+import { withheld } from "./invalid.ts";
 import type { Policy } from "./resources.ts";
 import type { Settings } from "./settings.ts";
 
@@ -34,11 +35,4 @@ export async function attempt<T>(context: Pass, write: () => Promise<T>): Promis
       refusal: `, and the cluster refused the change: ${context.spec.sensitive ? error.reason : error.message}`,
     };
   }
-}
-
-function withheld(error: unknown): unknown {
-  const { status } = error as Partial<HubError>;
-  if (error instanceof Error && status)
-    error.message = `a write failed with HTTP ${status} (withheld: a Secret was read)`;
-  return error;
 }

@@ -77,16 +77,14 @@ async function evaluate(step: Step<Settings>, evaluation: Evaluation): Promise<v
   evaluation.policy = policy;
   findings.status.resolvedSubscriptionLabel = operatorKey(intent);
   findings.status.overlappingPolicies = overlapping;
+  evaluation.soon ||= overlapping !== undefined || holder !== undefined;
   if (overlapping)
     return reportInvalid(findings, `several enforced policies manage this operator (${overlapping.join(", ")})`);
 
   const recheckSoon = (): void => {
     evaluation.soon = true;
   };
-  if (holder) {
-    step.note(`Policy ${holder} manages the Subscription already, so this one only reports.`);
-    recheckSoon();
-  }
+  if (holder) step.note(`Policy ${holder} manages the Subscription already, so this one only reports.`);
   const context: Pass = { ...intent, step, policy, findings, enforce: enforced && !holder, recheckSoon };
   findings.required = requiredAdvisories(context);
   findings.condition(VALID, pass("PolicyValidated", "the policy spec is valid"));

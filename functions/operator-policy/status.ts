@@ -30,7 +30,7 @@ export async function saveStatus(step: Step<Settings>, policy: Policy, findings:
   const next = { ...status, history: history.slice(0, step.settings.historyLength) };
   // No history entry will stand for this change, so its Event goes first: a crash may repeat it, but cannot lose it.
   const repeats = history === before && !sameJson(announced(next), announced(policy.status));
-  if (repeats) await emitEvent(step, policy, message, nextTime(before, now));
+  if (repeats) await emitEvent(step, policy, message, nextTime(before, now), repeats);
   const saved = sameJson(next, policy.status)
     ? policy
     : await step.hub.updateStatus(Policies, { ...policy, status: next });

@@ -34,22 +34,23 @@ function lifecycle({ metadata }: KubeObject): unknown {
   return [metadata.generation, metadata.deletionTimestamp, metadata.ownerReferences?.length];
 }
 
-export const WATCHES: readonly Watch[] = [
-  watch({
-    resource: Policies,
-    keys: ({ metadata, status }) => [
-      ...new Set([metadata, ...(status?.overlappingPolicies ?? []).map(parseOverlapName)].map(policyKey)),
-    ],
-    digest: (policy) => [
-      lifecycle(policy),
-      [DISABLE_TEMPLATES, ENCRYPTION_IV].map((name) => policy.metadata.annotations?.[name]),
-      CLUSTER_LABELS.map((name) => policy.metadata.labels?.[name]),
-      Boolean(policy.status?.compliant),
-      // An event may have been routed just before the status showed a new topic, so the policy looks once more.
-      topicsOf(policy),
-    ],
-    pace: "prompt",
-  }),
+const POLICIES = watch({
+  resource: Policies,
+  keys: ({ metadata, status }) => [
+    ...new Set([metadata, ...(status?.overlappingPolicies ?? []).map(parseOverlapName)].map(policyKey)),
+  ],
+  digest: (policy) => [
+    lifecycle(policy),
+    [DISABLE_TEMPLATES, ENCRYPTION_IV].map((name) => policy.metadata.annotations?.[name]),
+    CLUSTER_LABELS.map((name) => policy.metadata.labels?.[name]),
+    Boolean(policy.status?.compliant),
+    // An event may have been routed just before the status showed a new topic, so the policy looks once more.
+    topicsOf(policy),
+  ],
+  pace: "prompt",
+});
+
+const INPUTS = [
   watch({
     resource: Subscriptions,
     keys(subscription) {
@@ -79,7 +80,7 @@ export const WATCHES: readonly Watch[] = [
   watch({
     resource: OperatorDeployments,
     labels: { "olm.owner": true },
-    keys: inNamespace,
+    keys: (deployment) => inNamespace(deployment),
     digest: ({ status }) => Boolean(status?.unavailableReplicas),
   }),
   watch({
@@ -97,3 +98,6 @@ export const WATCHES: readonly Watch[] = [
   }),
   watch({ resource: metadataOf(Namespaces), keys: () => [topics.namespaces], digest: () => null }),
 ];
+
+/** A resync sends every policy, so their inputs need add nothing to it. */
+export const WATCHES: readonly Watch[] = [POLICIES, ...INPUTS.map((input) => ({ ...input, bulkKeys: () => [] }))];

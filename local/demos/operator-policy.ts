@@ -25,7 +25,7 @@ async function run({ hub, say, defer }: DemoContext): Promise<void> {
     suggestedNamespace: SUBSCRIPTION.namespace,
   });
   await admin.apply(Namespaces, { metadata: { name: POLICY.namespace } });
-  defer(olm.start());
+  defer(olm.start(SUBSCRIPTION.namespace));
   const stack = await deploy(hub, { controllers: [controller] });
   defer(() => stack.stop());
 

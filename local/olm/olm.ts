@@ -48,10 +48,10 @@ export class Olm {
   }
 
   /** Settles over and over. Call the result to stop; it rejects if the stand-in failed meanwhile. */
-  start(): () => Promise<void> {
+  start(namespace?: string): () => Promise<void> {
     let stopped = false;
     const running = (async (): Promise<void> => {
-      for (; !stopped; await sleep(200)) await this.settle();
+      for (; !stopped; await sleep(200)) await this.settle(namespace);
     })();
     running.catch(() => undefined);
     return () => {

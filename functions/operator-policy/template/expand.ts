@@ -1,5 +1,5 @@
 import { type HubReader, isRecord, MissingApiError, metadataOf } from "../../../shared/index.ts";
-import { InvalidPolicy } from "../invalid.ts";
+import { InvalidPolicy, withheld } from "../invalid.ts";
 import { DISABLE_TEMPLATES, ManagedClusters, type Policy } from "../resources.ts";
 import type { Settings } from "../settings.ts";
 import type { Delimiters } from "./lexer.ts";
@@ -70,7 +70,7 @@ export async function expandTemplates(hub: HubReader, settings: Settings, policy
       result.versionsIncomplete ||= trace.missingKey && path.startsWith("spec.versions");
       return value;
     } catch (error) {
-      if (!(error instanceof TemplateError)) throw error;
+      if (!(error instanceof TemplateError)) throw trace.secret ? withheld(error) : error;
       const detail =
         error.detail === undefined ? "" : ` (${trace.secret ? "withheld: a Secret was read" : error.detail})`;
       throw new InvalidPolicy(`the template in ${path} failed: ${error.message}${detail}`);
