@@ -15,6 +15,8 @@ import { Scope, type Settings } from "./settings.ts";
 
 /** Brings one template's claim and binding in line with the policies. Every write is conditional on what was read. */
 export class TemplateStep {
+  /** Whether a write has succeeded. */
+  wrote = false;
   readonly #step: Step<Settings>;
   readonly #inputs: Inputs;
   readonly #kind: Kind;
@@ -125,6 +127,7 @@ export class TemplateStep {
     await this.#confirm();
     const resource = bindingsIn(template.metadata.namespace);
     await (binding ? hub.update(resource, wanted as Binding) : hub.create(resource, wanted));
+    this.wrote = true;
   }
 
   /** False while an earlier binding is on its way out. Its deletion brings the next step. */
@@ -155,7 +158,9 @@ export class TemplateStep {
     const patch = marksPatch(object.metadata, marks);
     if (!patch) return object;
     await this.#confirm();
-    return this.#step.hub.patch(resource, object, patch);
+    const patched = await this.#step.hub.patch(resource, object, patch);
+    this.wrote = true;
+    return patched;
   }
 
   async #confirm(): Promise<void> {

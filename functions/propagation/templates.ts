@@ -42,7 +42,6 @@ export async function reconcileTemplates(step: Step<Settings>, run: Run): Promis
   const alone = names.length === 1;
   const inputs = new Inputs(step.hub, step.settings, alone);
   const again: string[] = [];
-  const postponed: string[] = [];
   const isolate = (name: string, error: unknown): undefined => {
     if (alone || error instanceof HubUnavailableError) throw error;
     again.push(name);
@@ -55,15 +54,19 @@ export async function reconcileTemplates(step: Step<Settings>, run: Run): Promis
     return pair;
   };
   const pairs = await pMap(names, (name) => read(name).catch((error) => isolate(name, error)), options);
-  let started = 0;
+  let progressed = false;
+  let unfinished = false;
   const reconcile = async (pair: Pair): Promise<void> => {
     const { name } = pair.template.metadata;
-    if (started++ >= CONCURRENCY && step.outOfTime()) return void postponed.push(name);
-    const polled = await new TemplateStep(step, inputs, kind, pair)
+    unfinished ||= progressed && step.outOfTime();
+    if (unfinished) return;
+    const templateStep = new TemplateStep(step, inputs, kind, pair);
+    const polled = await templateStep
       .run()
       .catch((error) => reportBlocked(step, pair.template, error))
       .catch((error) => isolate(name, error));
     if (polled) again.push(name);
+    progressed ||= templateStep.wrote;
   };
   await pMap(
     pairs.filter((pair) => pair !== undefined),
@@ -71,6 +74,6 @@ export async function reconcileTemplates(step: Step<Settings>, run: Run): Promis
     options,
   );
   if (alone) return { requeueAt: again.length > 0 ? nextTick(step.now(), BLOCKED_POLL_MS) : undefined };
-  const rest = postponed.length > 0 ? [templateKey(kind, namespace, ...postponed)] : [];
-  return { next: [...again.map((name) => templateKey(kind, namespace, name)), ...rest] };
+  // The rest continues under the same key, so that it still takes turns with another sweep's step for this run.
+  return { next: [...again.map((name) => templateKey(kind, namespace, name)), ...(unfinished ? [step.key] : [])] };
 }

@@ -28,7 +28,7 @@ test("version 1 keeps its meaning, or an upgrade would take every template for e
   `);
 });
 
-test("what Karmada, the hub and hubstep write is no edit", () => {
+test("what Karmada, the hub and hubstep write is no edit", async () => {
   const keys = fc.constantFrom("a.karmada.io/b", "hubstep.io/held", "propagationpolicy.karmada.io/name");
   const map = fc.dictionary(keys, fc.string());
   const metadata = fc.record({
@@ -38,7 +38,7 @@ test("what Karmada, the hub and hubstep write is no edit", () => {
     resourceVersion: fc.string(),
     managedFields: fc.jsonValue(),
   });
-  fc.assert(fc.property(metadata, fc.jsonValue(), (theirs, status) => unedited(of(), of({ status }, theirs))));
+  await fc.assert(fc.property(metadata, fc.jsonValue(), (theirs, status) => unedited(of(), of({ status }, theirs))));
 });
 
 test("members get Karmada's labels, so those count as something to ship", () => {
@@ -46,13 +46,13 @@ test("members get Karmada's labels, so those count as something to ship", () => 
   expect(of({ status: {} }, { resourceVersion: "9", labels: { "hubstep.io/a": "b" } }).shipped).toBe(of().shipped);
 });
 
-test("content has the same fingerprint exactly when it is the same", () => {
+test("content has the same fingerprint exactly when it is the same", async () => {
   const data = fc.dictionary(fc.constantFrom("a", "b", "__proto__"), fc.constantFrom("", "1", 1, [], null));
-  fc.assert(fc.property(data, data, (a, b) => unedited(of({ data: a }), of({ data: b })) === sameJson(a, b)));
+  await fc.assert(fc.property(data, data, (a, b) => unedited(of({ data: a }), of({ data: b })) === sameJson(a, b)));
 });
 
-test("a stored fingerprint reads back, and anything else counts as none", () => {
+test("a stored fingerprint reads back, and anything else counts as none", async () => {
   expect(stored(JSON.stringify(of()))).toEqual(of());
   expect(stored(JSON.stringify({ ...of(), v: 2 }))).toBeUndefined();
-  fc.assert(fc.property(fc.oneof(fc.string(), fc.json()), (text) => stored(text) === undefined));
+  await fc.assert(fc.property(fc.oneof(fc.string(), fc.json()), (text) => stored(text) === undefined));
 });

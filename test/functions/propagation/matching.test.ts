@@ -51,13 +51,13 @@ describe("selectors", () => {
     expect(rankOf(policy("p", by(selector)), app)).toBe(rank);
   });
 
-  test("any text compiles, and a malformed selector matches nothing", () => {
+  test("any text compiles, and a malformed selector matches nothing", async () => {
     const text = fc.oneof(fc.string({ unit: "binary" }), fc.constantFrom("tier", "web", "In", "NotIn", "DoesNotExist"));
     const expressions = fc.array(
       fc.record({ key: text, operator: text, values: fc.array(text, { maxLength: 2 }) }, { requiredKeys: [] }),
       { maxLength: 2 },
     );
-    fc.assert(
+    await fc.assert(
       fc.property(expressions, (matchExpressions) => {
         const selector = compileSelector({ ...DEPLOYMENTS, labelSelector: { matchExpressions } }, "a");
         expect(Boolean(selector.problem) && selects(selector, app)).toBe(false);
@@ -112,11 +112,11 @@ describe("choosing a policy", () => {
     )
     .map((all) => all.map(({ name, namespace, spec }) => policy(name, spec, { namespace })));
 
-  test("never depends on the order in which the policies are listed", () => {
+  test("never depends on the order in which the policies are listed", async () => {
     const orders = policies.chain((all) =>
       fc.tuple(fc.constant(all), fc.shuffledSubarray(all, { minLength: all.length })),
     );
-    fc.assert(
+    await fc.assert(
       fc.property(orders, ([all, shuffled]) => {
         const best = bestMatch(all, app);
         expect(bestMatch(shuffled, app)).toBe(best);
@@ -126,8 +126,8 @@ describe("choosing a policy", () => {
     );
   });
 
-  test("preemption ends after one move", () => {
-    fc.assert(
+  test("preemption ends after one move", async () => {
+    await fc.assert(
       fc.property(policies, (all) => {
         for (const holder of all) {
           const next = bestMatch(preemptors(all, holder, app), app);
@@ -147,13 +147,13 @@ describe("choosing a policy", () => {
     expect(preemptors(claimants, policy("holder", {}, CLUSTER), app)).toEqual([claimants[1]]);
   });
 
-  test("a policy's keys reach every template that it selects", () => {
+  test("a policy's keys reach every template that it selects", async () => {
     const reaching = [
       templateKey(deployments, "a", "app"),
       sweepKey(deployments, "a"),
       sweepKey(deployments, undefined),
     ];
-    fc.assert(
+    await fc.assert(
       fc.property(policies, (all) => {
         for (const each of all.filter((candidate) => rankOf(candidate, app) > 0)) {
           expect(targetKeys(scope, each).filter((key) => reaching.includes(key))).not.toEqual([]);
@@ -163,13 +163,13 @@ describe("choosing a policy", () => {
   });
 });
 
-test("runs name every template once, in keys that fit a message", () => {
+test("runs name every template once, in keys that fit a message", async () => {
   const name = fc.oneof(fc.string({ minLength: 1 }), fc.string({ minLength: 253, maxLength: 253 }));
   const templates = fc.array(fc.record({ namespace: fc.constantFrom("a", "a", "a", "b"), name }), {
     maxLength: 200,
     size: "max",
   });
-  fc.assert(
+  await fc.assert(
     fc.property(templates, (all) => {
       const keys = runKeys(deployments, all);
       const named = keys

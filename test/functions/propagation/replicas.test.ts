@@ -93,19 +93,19 @@ describe("quantities", () => {
     expect(formatQuantity(amount, 0, true)).toBe(text);
   });
 
-  test("what is formatted parses back", () => {
+  test("what is formatted parses back", async () => {
     const amount = fc
       .tuple(fc.bigInt(1n, 5000n), fc.constantFrom(1000n, 1024n), fc.bigInt(0n, 5n))
       .map(([n, base, power]) => n * base ** power);
     const format = fc.constantFrom([0, true], [0, false], [3, false]);
-    fc.assert(
+    await fc.assert(
       fc.property(amount, format, (n, [scale, binary]) => parseQuantity(formatQuantity(n, scale, binary), scale) === n),
     );
   });
 
-  test("any text gives a bounded amount or none", () => {
+  test("any text gives a bounded amount or none", async () => {
     const text = fc.oneof(fc.string(), fc.string({ unit: fc.constantFrom(..."0199.+-eEKimM") }));
-    fc.assert(
+    await fc.assert(
       fc.property(text, (each) => (parseQuantity(each, 3) ?? 0n) < 2n ** 63n),
       { numRuns: 5000 },
     );

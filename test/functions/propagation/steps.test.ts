@@ -6,6 +6,8 @@ import controller from "../../../functions/propagation/controller.ts";
 import { fingerprintOf } from "../../../functions/propagation/fingerprint.ts";
 import * as api from "../../../functions/propagation/resources.ts";
 import { type Deployed, deploy, generateCrd } from "../../../local/index.ts";
+import { Hub } from "../../../shared/hub/client.ts";
+import { httpTransport } from "../../../shared/hub/transport.ts";
 import {
   ConfigMaps,
   Deployments,
@@ -199,6 +201,22 @@ describe.concurrent("bindings", () => {
     };
     expect(await run(key, { around })).toMatchObject({ writes: [], errors: [] });
     expect(single).toHaveLength(reads);
+  });
+
+  test("a run that is out of time gets on a little, and continues under its own key", async ({ expect }) => {
+    const user = await manual();
+    const names = ["a", "b", "c", "d", "e"];
+    await user.policy("A", IMMEDIATE);
+    await Promise.all(names.map((name) => user.deployment(name)));
+    const key = ["template/Deployment.apps", user.namespace, ...names].join("/");
+    const settings = controller.settings.parse({});
+    const step = () => {
+      const hub = new Hub(httpTransport(context.hub.connection));
+      return controller.reconcile({ key, settings, hub, outOfTime: () => true, note: () => {} });
+    };
+    expect(await step()).toEqual({ next: [key] });
+    await expect.poll(step).toEqual({ next: [] });
+    expect(await context.hub.admin.list(Bindings, { namespace: user.namespace })).toHaveLength(5);
   });
 
   test("the feature gates add their fields", async () => {
