@@ -36,6 +36,14 @@ export interface Watch<T extends KubeObject = KubeObject> extends Selection {
    * until those writes pause, for a minute at most. Checking them then does not slow the work that makes them.
    */
   ownMark?(object: T): string | undefined;
+  /**
+   * Names that this object's changes raise, to send the keys of every object that `follows` one of them. Use it where
+   * an object cannot tell whom it affects, such as a config that others refer to.
+   */
+  signals?(object: T): readonly string[];
+  follows?(object: T): readonly string[];
+  /** Whether a new object needs no step, because the step that created it has done all that it calls for. */
+  expected?(object: T): boolean;
   /** Makes the watch dormant until some object's `demands` names it. Once started, it runs until the watcher stops. */
   onDemand?: string;
   /** The dormant watches that this object needs. */

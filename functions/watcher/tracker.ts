@@ -1,6 +1,9 @@
 import { hash } from "node:crypto";
 import type { KubeObject } from "../../shared/hub/resource.ts";
 import type { Pace, Watch } from "../../shared/watch.ts";
+import type { Signals } from "./signals.ts";
+
+const NONE: readonly string[] = [];
 
 /** An update that adds more than this is no single arrival: the watch's ordinary keys deal with it. */
 const MAX_ARRIVALS = 10;
@@ -12,6 +15,8 @@ interface Entry {
   arrivals: readonly string[] | undefined;
   bulkKeys: readonly string[];
   mark: string | undefined;
+  signals: readonly string[];
+  follows: readonly string[];
 }
 
 /** What an event calls for. Arrivals are always batched. */
@@ -23,6 +28,7 @@ export interface Change {
   bulkKeys?: readonly string[];
   /** Whether the controller's own write caused it. */
   echo?: boolean;
+  signals: readonly string[];
 }
 
 /** Remembers a digest and the keys of each object of one watch, and turns events into changes. */
@@ -31,7 +37,10 @@ export class Tracker {
   readonly watch: Watch;
   readonly #entries = new Map<string, Entry>();
 
-  constructor(controller: string, watch: Watch) {
+  readonly signals: Signals;
+
+  constructor(controller: string, watch: Watch, signals: Signals) {
+    this.signals = signals;
     this.controller = controller;
     this.watch = watch;
   }
@@ -54,7 +63,9 @@ export class Tracker {
     const { uid, resourceVersion } = object.metadata;
     const keys = watch.keys(object);
     const matters = watch.digest ? watch.digest(object) : resourceVersion;
-    const digest = hash("sha256", JSON.stringify([uid, keys, matters]), "base64");
+    const signals = watch.signals?.(object) ?? NONE;
+    const follows = watch.follows?.(object) ?? NONE;
+    const digest = hash("sha256", JSON.stringify([uid, keys, signals, follows, matters]), "base64");
     const before = this.#entries.get(id);
     if (before?.digest === digest) return undefined;
     const pace = (typeof watch.pace === "function" ? watch.pace(object) : watch.pace) ?? "batched";
@@ -62,13 +73,17 @@ export class Tracker {
     const bulkKeys = watch.bulkKeys?.(object) ?? keys;
     const marked = watch.ownMark?.(object);
     const mark = marked && hash("sha256", marked, "base64");
-    this.#entries.set(id, { digest, keys, pace, arrivals, bulkKeys, mark });
+    const entry = { digest, keys, pace, arrivals, bulkKeys, mark, signals, follows };
+    this.#entries.set(id, entry);
+    this.signals.replace(before, entry);
+    if (!before && watch.expected?.(object) && !this.signals.raisedLately(follows)) return undefined;
     const known = new Set(before?.arrivals);
     const added = arrivals?.filter((key) => !known.has(key)) ?? [];
     return {
       keys: new Set([...keys, ...(before?.keys ?? [])]),
       pace: object.metadata.deletionTimestamp ? deletionPace(pace) : pace,
       arrivals: added.length <= MAX_ARRIVALS ? added : [],
+      signals: [...signals, ...(before?.signals ?? [])],
       bulkKeys: [...bulkKeys, ...(before?.bulkKeys ?? [])],
       echo: Boolean(mark) && mark !== before?.mark && !object.metadata.deletionTimestamp,
     };
@@ -77,7 +92,8 @@ export class Tracker {
   remove(id: string): Change | undefined {
     const before = this.#entries.get(id);
     this.#entries.delete(id);
-    return before && { keys: before.keys, pace: deletionPace(before.pace) };
+    this.signals.replace(before, undefined);
+    return before && { keys: before.keys, signals: before.signals, pace: deletionPace(before.pace) };
   }
 }
 

@@ -13,6 +13,7 @@ import { Echoes } from "./echoes.ts";
 import { messageId, Outbox } from "./outbox.ts";
 import { Resync } from "./resync.ts";
 import { Settler } from "./settler.ts";
+import { Signals } from "./signals.ts";
 import { Stream, type StreamState } from "./stream.ts";
 import { type Change, Tracker } from "./tracker.ts";
 
@@ -79,9 +80,10 @@ export class Watcher {
     for (const { controller } of options.controllers) {
       this.#echoes.set(controller.name, new Echoes((message) => this.#outbox.prompt(message)));
     }
-    this.#trackers = options.controllers.flatMap(({ controller, settings }) =>
-      controller.watches(settings).map((watch) => new Tracker(controller.name, watch)),
-    );
+    this.#trackers = options.controllers.flatMap(({ controller, settings }) => {
+      const signals = new Signals();
+      return controller.watches(settings).map((watch) => new Tracker(controller.name, watch, signals));
+    });
     const groups = Map.groupBy(this.#trackers, ({ controller, watch }) => sourceId(controller, watch));
     this.#sources = [...groups.values()].map((trackers) => ({
       trackers: trackers as Source["trackers"],
@@ -177,8 +179,12 @@ export class Watcher {
         }
         const change = tracker.update(id, parsed.object);
         // The keys of a first list go out paced, as a resync.
-        if (change && source.listed) this.#emit(tracker, change, `${resource.kind} ${id} changed`);
-        else if (change) this.#noteCovered(source, tracker, change);
+        const cause = `${resource.kind} ${id} changed`;
+        if (change && source.listed) this.#emit(tracker, change, cause);
+        else if (change) {
+          this.#noteCovered(source, tracker, change);
+          if (this.#running) this.#emit(tracker, { keys: [], pace: change.pace, signals: change.signals }, cause);
+        }
         for (const name of demands?.(parsed.object) ?? []) this.#wake(tracker.controller, name);
       } catch (error) {
         this.#options.log.warn("object skipped", { object: `${resource.kind} ${id}`, error: messageOf(error) });
@@ -206,15 +212,14 @@ export class Watcher {
     }
   }
 
-  #emit({ controller, size }: Tracker, change: Change, cause: string): void {
+  #emit({ controller, size, signals }: Tracker, change: Change, cause: string): void {
     const { keys, pace, arrivals = [], bulkKeys = [], echo } = change;
     const toMessage = (key: string): Message => ({ v: 1, controller, key, cause });
     for (const key of arrivals) this.#outbox.batched(toMessage(key));
     if (echo) {
       this.#echoes.get(controller)?.hold([...keys].map(toMessage), bulkKeys.map(toMessage), size);
-      return;
     }
-    for (const message of [...keys].map(toMessage)) {
+    for (const message of [...(echo ? [] : keys), ...signals.raise(change.signals)].map(toMessage)) {
       this.#resync.skip(message);
       if (pace === "settled") this.#settler.hold(message, size);
       else this.#outbox[pace](message);
