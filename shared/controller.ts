@@ -100,7 +100,7 @@ export interface Controller<S = unknown> {
   prepare?(settings: S, assets: Readonly<Record<string, string>>): Promise<S>;
   reconcile(step: Step<S>): Promise<Result | undefined>;
   /** Reads what is in progress or stuck, for `hubstep status`. */
-  report?(context: { hub: HubReader; settings: S; now: number }): Promise<Finding[]>;
+  report?(context: { hub: Hub; settings: S; now: number }): Promise<Finding[]>;
   /** Proposes settings from what is on the hub, such as grants by name, for `hubstep bootstrap`. */
   propose?(context: { hub: HubReader; settings: S }): Promise<Partial<S>>;
 }

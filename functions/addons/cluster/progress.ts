@@ -1,0 +1,59 @@
+import { findCondition, type HubReader } from "../../../shared/index.ts";
+import type { Addon } from "../api/addon.ts";
+import { ADDON_NAME, ADDON_NAMESPACE, HOSTING_CLUSTER, hookWorkName } from "../api/names.ts";
+import { ManifestWorks, type Work } from "../api/work.ts";
+import { kindId } from "../configs.ts";
+import { carries } from "../template/works.ts";
+import { type StatusWriter, type Verdict, verdict } from "./status-writer.ts";
+
+/** An add-on's Works in its cluster's namespace and its hosting cluster's, hooks included. */
+export async function readWorks(reader: HubReader, { metadata }: Pick<Addon, "metadata">): Promise<Work[]> {
+  const { name, namespace = "", annotations } = metadata;
+  const hosting = annotations?.[HOSTING_CLUSTER];
+  const [local, hosted] = await Promise.all([
+    reader.list(ManifestWorks, { namespace, labels: { [ADDON_NAME]: name }, labelSelector: `!${ADDON_NAMESPACE}` }),
+    hosting
+      ? reader.list(ManifestWorks, { namespace: hosting, labels: { [ADDON_NAME]: name, [ADDON_NAMESPACE]: namespace } })
+      : [],
+  ]);
+  return [...local, ...hosted];
+}
+
+function isReady({ metadata, status }: Work): boolean {
+  return ["Applied", "Available"].every((type) => {
+    const condition = findCondition(status?.conditions, type);
+    return condition?.status === "True" && condition.observedGeneration === metadata.generation;
+  });
+}
+
+function progress(writer: StatusWriter, all: readonly Work[]): Verdict {
+  const { addon, status } = writer;
+  const not = (reason: string, message: string): Verdict => verdict("Progressing", false, reason, message);
+  const supported = new Set(status.supportedConfigs?.map(kindId));
+  const unsupported = addon.spec?.configs?.find((config) => !supported.has(kindId(config)));
+  if (unsupported)
+    return not("ConfigurationUnsupported", `The add-on does not support configs of kind ${kindId(unsupported)}.`);
+  if (!writer.condition("ManifestApplied"))
+    return not("WaitingForManifestApplied", "Waiting for the cluster to apply its manifests.");
+  if (addon.metadata.annotations?.[HOSTING_CLUSTER] && !writer.condition("HostingManifestApplied")) {
+    return not("WaitingForHostingManifestApplied", "Waiting for the hosting cluster to apply its manifests.");
+  }
+  const references = status.configReferences ?? [];
+  const works = all.filter(({ metadata }) => !metadata.name.startsWith(hookWorkName(addon.metadata.name)));
+  const hashed = references.every(({ desiredConfig }) => desiredConfig?.specHash);
+  return hashed && works.length > 0 && works.every((work) => carries(work, references) && isReady(work))
+    ? not("Completed", "The cluster runs the desired configs.")
+    : verdict("Progressing", true, "Progressing", "Waiting for the cluster to run the desired configs.");
+}
+
+/** Sets `Progressing`, and on completion `lastAppliedConfig`. Deadlines run from admission, and soaks from completion. */
+export function setProgress(writer: StatusWriter, works: readonly Work[], justAdmitted: boolean): void {
+  const next = progress(writer, works);
+  const completed = next.reason === "Completed";
+  writer.set(next, justAdmitted || (completed && writer.condition(next.type)?.reason !== next.reason));
+  if (!completed) return;
+  writer.status.configReferences &&= writer.status.configReferences.map((reference) => ({
+    ...reference,
+    lastAppliedConfig: reference.desiredConfig,
+  }));
+}

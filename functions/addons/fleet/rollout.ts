@@ -1,0 +1,131 @@
+import { findCondition, InputError, qualifiedName } from "../../../shared/index.ts";
+import type { Addon, Management, PlacementStrategy } from "../api/addon.ts";
+import { formerLevels, isAdmitted, type Level, type Levels, sameHashed } from "../configs.ts";
+import { type Reservation, slots } from "../stored.ts";
+import { admit, type Member, type Phase } from "./admission.ts";
+import type { Fleet } from "./fleet.ts";
+import { type Strategy, strategyOf } from "./strategy.ts";
+
+/** Keeps the annotation small. Further clusters get their slots as these take up theirs. */
+const MAX_RESERVATIONS = 500;
+/** Condition times are rounded down to the second, and neither a soak nor a deadline may end early. */
+const ROUNDING_MS = 1000;
+
+/** Where one placement's rollout stands. */
+export interface Rollout {
+  level: Level;
+  placement: PlacementStrategy;
+  counts: Record<Phase, number>;
+  total: number;
+  /** Why no further cluster is admitted, when it is more than a lack of slots. */
+  obstacle: string | undefined;
+  /** The clusters that hold a slot and have yet to take it up. */
+  reserved: string[];
+  /** When a soak or deadline next ends. */
+  recheckAt: number;
+}
+
+interface Context {
+  management: Management;
+  levels: Levels;
+  fleet: Fleet;
+  now: number;
+}
+
+/** The phase of an add-on that has been admitted, and when that changes by itself. */
+function phaseOf(addon: Addon, { soakMs, deadlineMs }: Strategy, now: number): { phase: Phase; until?: number } {
+  const { conditions, configReferences = [] } = addon.status ?? {};
+  const progressing = findCondition(conditions, "Progressing");
+  const since = Date.parse(progressing?.lastTransitionTime ?? addon.metadata.creationTimestamp ?? "") + ROUNDING_MS;
+  if (configReferences.every((reference) => sameHashed(reference.desiredConfig, reference.lastAppliedConfig))) {
+    return soakMs > 0 && now < since + soakMs ? { phase: "soaking", until: since + soakMs } : { phase: "succeeded" };
+  }
+  if (now >= since + deadlineMs) return { phase: "timedOut" };
+  return { phase: progressing?.reason === "Failed" ? "failed" : "progressing", until: since + deadlineMs };
+}
+
+/** The clusters that a placement governs, without those on their way out or held in another placement's configs. */
+function* governed({ levels, fleet }: Context, level: Level, index: number): Iterable<[string, Member["group"]]> {
+  for (const [cluster, seat] of fleet.seats) {
+    const addon = fleet.addons.get(cluster);
+    if (seat.placement !== index || addon?.metadata.deletionTimestamp) continue;
+    const former = formerLevels(levels, level, addon).map((other) => fleet.sets[levels.placements.indexOf(other)]);
+    if (!former.some((set) => set?.doubt?.kind === "broken")) yield [cluster, seat.group];
+  }
+}
+
+function planPlacement(context: Context, level: Level, index: number, room: number): Rollout {
+  const { management, fleet, now } = context;
+  const placement = level.placement as PlacementStrategy;
+  const set = fleet.sets[index];
+  const counts = { waiting: 0, reserved: 0, progressing: 0, failed: 0, timedOut: 0, soaking: 0, succeeded: 0 };
+  const rollout = { level, placement, counts, total: 0, reserved: [], recheckAt: Number.POSITIVE_INFINITY };
+  let strategy: Strategy;
+  try {
+    strategy = strategyOf(placement, set?.placement);
+  } catch (error) {
+    if (error instanceof InputError) return { ...rollout, obstacle: error.message };
+    throw error;
+  }
+  const reservation = slots.read(management)?.placements[qualifiedName(placement)];
+  const promised = new Set(reservation?.revision === level.revision ? reservation.clusters : []);
+  const expiries: number[] = [];
+  const member = (cluster: string, group: Member["group"]): Member => {
+    const addon = fleet.addons.get(cluster);
+    if (!addon || !isAdmitted(level, addon))
+      return { cluster, group, phase: promised.has(cluster) ? "reserved" : "waiting" };
+    const { phase, until = Number.POSITIVE_INFINITY } = phaseOf(addon, strategy, now);
+    if (Number.isFinite(until)) expiries.push(until);
+    return { cluster, group, phase };
+  };
+  const members = [...governed(context, level, index)].map(([cluster, group]) => member(cluster, group));
+  for (const { phase } of members) counts[phase]++;
+  // A cluster that is in no decision may be between two of them, so it keeps any slot that it holds.
+  const strays = [...fleet.addons]
+    .filter(([cluster, addon]) => !fleet.seats.has(cluster) && !addon.metadata.deletionTimestamp)
+    .map(([cluster]) => member(cluster, { index: -1, name: "" }))
+    .filter(({ phase }) => phase !== "waiting" && phase !== "succeeded");
+  const all = [...members, ...strays];
+  const { clusters, halted } = admit(strategy, all);
+  const kept = all.flatMap(({ cluster, phase }) => (phase === "reserved" ? [cluster] : []));
+  const added = set?.doubt ? [] : clusters.slice(0, Math.max(0, room - kept.length));
+  const atOnce = strategy.type === "All";
+  expiries.sort((a, b) => a - b);
+  return {
+    ...rollout,
+    total: members.length,
+    obstacle: set?.doubt?.message ?? halted,
+    reserved: atOnce ? [] : [...kept, ...added],
+    // With no slots to hand on, only the end matters.
+    recheckAt: expiries.at(atOnce ? -1 : 0) ?? rollout.recheckAt,
+  };
+}
+
+/** Decides every placement's next admissions. Nothing is admitted until `reservations` of the result is stored. */
+export function planRollouts(context: Context): Rollout[] {
+  const { placements } = context.levels;
+  const room = Math.ceil(MAX_RESERVATIONS / placements.length);
+  return placements.map((level, index) => planPlacement(context, level, index, room));
+}
+
+export function reservations(rollouts: readonly Rollout[]): { placements: Record<string, Reservation> } | undefined {
+  const entries = rollouts
+    .filter(({ reserved }) => reserved.length > 0)
+    .map(({ placement, level, reserved }): [string, Reservation] => [
+      qualifiedName(placement),
+      { revision: level.revision, clusters: reserved.toSorted() },
+    ]);
+  return entries.length > 0 ? { placements: Object.fromEntries(entries) } : undefined;
+}
+
+export function isComplete({ counts, total, obstacle }: Rollout): boolean {
+  return total > 0 && counts.succeeded === total && obstacle === undefined;
+}
+
+export function describeRollout({ counts, total, obstacle }: Rollout): string {
+  const { succeeded, soaking, progressing, reserved, waiting, failed, timedOut } = counts;
+  const others = Object.entries({ soaking, progressing, waiting: waiting + reserved, failed, "timed out": timedOut })
+    .filter(([, count]) => count > 0)
+    .map(([phase, count]) => `, ${count} ${phase}`);
+  return `${succeeded} of ${total} clusters completed${others.join("")}.${obstacle ? ` Admission has stopped: ${obstacle}.` : ""}`;
+}

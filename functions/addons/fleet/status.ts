@@ -1,0 +1,58 @@
+import { findCondition, setCondition } from "../../../shared/index.ts";
+import type { Management, Progression, Reference } from "../api/addon.ts";
+import { defaultReferencesField } from "../api/versions.ts";
+import { findReference, isManaged, kindId, type Levels, referenceTo } from "../configs.ts";
+import type { Fleet } from "./fleet.ts";
+import { describeRollout, isComplete, type Rollout } from "./rollout.ts";
+
+function orNothing<T>(list: T[]): T[] | undefined {
+  return list.length > 0 ? list : undefined;
+}
+
+function progression(rollout: Rollout, previous: Progression | undefined, now: number): Progression {
+  const complete = isComplete(rollout);
+  const references = rollout.level.configs.map((config): Reference => {
+    const reference = referenceTo(config);
+    const before =
+      findReference(previous?.configReferences, config) ??
+      previous?.configReferences?.find((other) => kindId(other) === kindId(config));
+    return {
+      ...reference,
+      lastAppliedConfig: complete ? reference.desiredConfig : before?.lastAppliedConfig,
+      lastKnownGoodConfig: complete ? reference.desiredConfig : before?.lastKnownGoodConfig,
+    };
+  });
+  const condition = {
+    type: "Progressing",
+    status: complete ? "False" : "True",
+    reason: complete ? "Completed" : "Progressing",
+    message: describeRollout(rollout),
+  };
+  const { namespace, name } = rollout.placement;
+  const conditions = setCondition(previous?.conditions, condition, now);
+  return { ...previous, namespace, name, configReferences: orNothing(references), conditions };
+}
+
+/** The status of a ClusterManagementAddOn. Fields that other controllers write are kept. */
+export function managementStatus(
+  management: Management,
+  { levels, rollouts, fleet, now }: { levels: Levels; rollouts: readonly Rollout[]; fleet?: Fleet; now: number },
+): NonNullable<Management["status"]> {
+  const status = {
+    ...management.status,
+    [defaultReferencesField(management)]: orNothing(levels.defaults.map(referenceTo)),
+  };
+  if (!isManaged(management)) return status;
+  const progressions = rollouts.map((rollout, index) => {
+    const previous = management.status?.installProgressions?.find(
+      ({ namespace, name }) => namespace === rollout.placement.namespace && name === rollout.placement.name,
+    );
+    const next = progression(rollout, previous, now);
+    // Decisions are unfinished for a moment whenever they change, which is no news about the rollout.
+    const passing =
+      fleet?.sets[index]?.doubt?.kind === "unfinished" && findCondition(previous?.conditions, "Progressing");
+    const settled = rollout.counts.succeeded === rollout.total;
+    return passing && settled ? { ...next, conditions: previous?.conditions } : next;
+  });
+  return { ...status, installProgressions: orNothing(progressions) };
+}
