@@ -7,7 +7,7 @@ import { describeObject, InputError, messageOf, readYamlFile, sha256 } from "../
 import { type ChartFacts, chartFacts } from "./chart-facts.ts";
 import { CLUSTER_ROLE, CRD, groupKind, type Manifest, parseManifests } from "./manifests.ts";
 
-const MAX_COMPONENTS = 200;
+const MAX_COMPONENTS = 100;
 const MAX_FILE_BYTES = 32 * 2 ** 20;
 
 function label(longest: number): z.ZodString {
@@ -27,7 +27,9 @@ const componentSchema = z.strictObject({
 
 const catalogSchema = z.strictObject({
   version: z
-    .string('must be text, such as "1.2.0": put a number in quotes')
+    .string({
+      error: ({ input }) => (typeof input === "number" ? "must be text: put the number in quotes" : undefined),
+    })
     .regex(/^[A-Za-z0-9]+([.+-][A-Za-z0-9]+)*$/, "must be a version, such as 1.2.0")
     .max(63),
   components: z

@@ -46,7 +46,8 @@ async function installUnit(pass: Pass, unit: Unit, entries: readonly Entry[], aw
   const { step, outcome } = pass;
   const { source, record, changed, error } = unit;
   if (error !== undefined) {
-    failToRender(pass, unit, error);
+    if (source.name === CRDS) outcome.problem ??= { reason: "FailedRenderingCRD", message: error };
+    else failToRender(pass, unit, error);
     return false;
   }
   if (changed && awaited) {
@@ -77,7 +78,7 @@ export async function install(pass: Pass, catalog: Catalog, sources: readonly So
   for (const unit of units.values()) claim(pass, unit);
   await inventory.save(step);
 
-  outcome.skips ??= [];
+  outcome.surveyed = true;
   const renderedBy = new Map<string, string>();
   const applied = new Set<string>();
   let awaited: string | undefined;

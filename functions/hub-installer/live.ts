@@ -3,6 +3,7 @@ import {
   groupOf,
   HubError,
   type HubReader,
+  HubUnavailableError,
   type KubeObject,
   MissingApiError,
   metadataOf,
@@ -23,7 +24,7 @@ export interface Sighting {
   resource?: Resource | undefined;
   object?: KubeObject | undefined;
   /** The hub refused the read, so nothing is known. */
-  error?: HubError;
+  error?: HubError | undefined;
 }
 
 /** Metadata says all that a pass needs, except for Deployments. */
@@ -42,6 +43,8 @@ export class Live {
   readonly #limit = pLimit(CONCURRENCY);
   readonly #served = new Map<string, Promise<Resource | undefined>>();
   readonly #sightings = new Map<string, Sighting>();
+  /** Aggregated APIs whose own server does not answer, by group. */
+  readonly #down = new Map<string, HubError>();
   #defined = new Map<string, Resource>();
 
   constructor(reader: HubReader, labels: Readonly<Record<string, string>>) {
@@ -57,7 +60,13 @@ export class Live {
   /** The resource at exactly this version. */
   async resolve(typed: Typed): Promise<Resource | undefined> {
     const key = keyOf(typed);
-    if (!this.#served.has(key)) this.#served.set(key, this.#reader.resolve(typed.apiVersion, typed.kind));
+    if (!this.#served.has(key)) {
+      const served = this.#reader.resolve(typed.apiVersion, typed.kind);
+      this.#served.set(
+        key,
+        served.catch((error: unknown) => this.#noteDown(typed, error)),
+      );
+    }
     const defined = this.#defined.get(groupKind(typed));
     const version = versionOf(typed.apiVersion);
     const expected = defined?.versions.includes(version) ? { ...defined, versions: [version] } : undefined;
@@ -106,13 +115,26 @@ export class Live {
     let resource: Resource | undefined;
     try {
       resource = await this.resolveKind(first);
+      const down = resource ? undefined : this.#down.get(groupOf(first.apiVersion));
+      if (down) throw down;
       const found = resource && (await this.#find(view(resource), entries));
       note(({ namespace, name }) => ({ resource, object: found?.get(`${namespace}/${name}`) }));
     } catch (error) {
       if (error instanceof MissingApiError) note(() => (this.#defined.has(groupKind(first)) ? { resource } : {}));
       else if (error instanceof HubError) note(() => ({ error }));
-      else throw error;
+      else {
+        await this.#noteDown(first, error);
+        note(() => ({ error: this.#down.get(groupOf(first.apiVersion)) }));
+      }
     }
+  }
+
+  /** One API that is down fails its own objects. Any other error is thrown on, as is an outage of the whole hub. */
+  async #noteDown({ apiVersion }: Typed, error: unknown): Promise<undefined> {
+    const group = groupOf(apiVersion);
+    if (!(error instanceof HubUnavailableError) || error.status !== 503 || !group.includes(".")) throw error;
+    await this.#reader.serverVersion();
+    this.#down.set(group, new HubError(503, "ServiceUnavailable", error.message));
   }
 
   /** One list finds all that we manage. Any other name may be free or someone else's, so it is looked up. */

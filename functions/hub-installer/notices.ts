@@ -38,12 +38,11 @@ function productSettings(hub: MultiClusterHub): string[] {
 }
 
 /** The conditions that are present only while they have something to tell. */
-export function notices(hub: MultiClusterHub, { refusal, skips, failures }: Outcome): Condition[] {
+export function notices(hub: MultiClusterHub, { refusal, skips, surveyed, failures }: Outcome): Condition[] {
   const policy = setting(hub, "resource-adoption-policy") ?? "Strict";
   const ignored = productSettings(hub);
-  const skipped = skips
-    ? [...new Set(skips)].sort().join("\n")
-    : findCondition(hub.status?.conditions, SKIPPED)?.message;
+  const earlier = surveyed ? [] : (findCondition(hub.status?.conditions, SKIPPED)?.message?.split("\n") ?? []);
+  const skipped = [...new Set([...earlier, ...skips])].sort().join("\n");
   return [
     ...raised(
       IGNORED,

@@ -26,8 +26,10 @@ export class Outcome {
   /** Something that stops every component from changing. Its reason is one of the `Progressing` condition's. */
   problem: { reason: string; message: string } | undefined;
   readonly failures: Failure[] = [];
-  /** A line for each object that was left alone. Undefined if the pass ended before it looked. */
-  skips: string[] | undefined;
+  /** A line for each object that was left alone. */
+  readonly skips = new Set<string>();
+  /** Whether the pass came as far as the components. If not, earlier skips still stand. */
+  surveyed = false;
   /** Objects that should be gone, and are not. */
   readonly blockers: Blocker[] = [];
   /** Whether every enabled component has all of its objects, at the current inputs. */
@@ -51,8 +53,7 @@ export interface Pass {
 }
 
 export function skip({ step, outcome }: Pass, object: string, { reason, detail }: Skip): void {
-  outcome.skips ??= [];
-  outcome.skips.push(`${object}: ${reason} (${detail})`);
+  outcome.skips.add(`${object}: ${reason} (${detail})`);
   step.note(`${object} is left alone: ${detail}.`);
 }
 

@@ -79,9 +79,9 @@ async function deploymentsOf({ hub, inventory, live }: Pass, end: End | undefine
   return availabilities(inventory, live);
 }
 
-function emitMetrics(step: Step, { skips = [], failures, problem, refusal, blockers }: Outcome): void {
+function emitMetrics(step: Step, { skips, failures, problem, refusal, blockers }: Outcome): void {
   const counts = {
-    SkippedObjects: new Set(skips).size,
+    SkippedObjects: skips.size,
     InstallFailures: failures.length + (problem || refusal ? 1 : 0),
     StuckRemovals: blockers.filter(({ since = 0 }) => step.now() - since > STUCK_MS).length,
   };

@@ -13,15 +13,15 @@ export async function uninstall(pass: Pass): Promise<boolean> {
   const records = [...inventory.records.values()].reverse();
   for (const record of records) retarget(record, []);
   await live.read(allEntries(inventory));
-  outcome.skips = [];
+  outcome.surveyed = true;
   for (const record of records) {
     if (await removeDropped(pass, record, (entry) => !isNamespace(entry))) return false;
   }
   if (outcome.blockers.length > 0) return false;
   for (const record of records) await removeDropped(pass, record, isNamespace);
   if (outcome.blockers.length > 0 || outcome.outOfTime) return false;
-  if (outcome.skips.length > 0) {
-    const message = `Uninstall left these alone: ${outcome.skips.toSorted().join("; ")}`;
+  if (outcome.skips.size > 0) {
+    const message = `Uninstall left these alone: ${[...outcome.skips].sort().join("; ")}`;
     await step.event(hub, { type: "Warning", reason: "ResourcesSkipped", message });
   }
   step.note("Every component is removed, so the hub's finalizer is dropped. CRDs stay.");

@@ -173,14 +173,15 @@ export async function stepperOn(hub, catalog, settings = {}) {
   await expect.poll(async () => (await http(probe)).status, { interval: 10 }).toBe(200);
   const discovery = new Discovery(http);
 
-  async function step({ wrap = (transport) => transport, clock = Date.now, ...options } = {}) {
+  async function step({ wrap, clock = Date.now, hurried = false, ...options } = {}) {
     const seen = { writes: [], notes: [], metrics: {} };
+    // A loaded machine must not decide where a step ends.
+    const reconcile = (given) => controller.reconcile({ ...given, outOfTime: () => hurried });
     const result = await runStep(
-      options.configured ?? configured,
+      { ...(options.configured ?? configured), controller: { ...controller, reconcile } },
       { key: KEY, cause: "test" },
       {
-        transport: wrap(http),
-        discovery,
+        ...(wrap ? { transport: wrap(http) } : { transport: http, discovery }),
         clock,
         timeoutMs: 60_000,
         onWrite: ({ verb, object }) => seen.writes.push(`${verb} ${object}`),

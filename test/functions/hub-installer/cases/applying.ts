@@ -243,6 +243,31 @@ export default function applying(context) {
     expect((await settle()).writes).toContain("apply AddOnTemplate addon");
   });
 
+  test("an aggregated API that is down fails only the component that uses it", async () => {
+    const site = await siteOn(context.hub);
+    const charts = { user: [object("down.example.com/v1", "Thing", "a")], later: [configMap("later")] };
+    const { settle } = await stepperOn(context.hub, catalogOf(charts));
+    await site.create();
+    const wrap = (transport) => async (request) =>
+      request.path.startsWith("/apis/down.example.com/v1")
+        ? { status: 503, body: "service unavailable" }
+        : transport(request);
+    await settle({ wrap });
+    expect((await site.condition("ComponentFailure: a (Kind:Thing)")).message).toContain("service unavailable");
+    expect(await site.get("ConfigMap", "later")).toBeDefined();
+  });
+
+  test("a step that runs out of time hands the rest to a follow-up", async () => {
+    const site = await siteOn(context.hub);
+    const { step, settle } = await stepperOn(context.hub, catalogOf({ a: [configMap("a")], b: [configMap("b")] }));
+    const hurried = { hurried: true };
+    await site.create();
+    expect((await step(hurried)).next).toEqual(["hub"]);
+    expect(await site.get("ConfigMap", "b")).toBeUndefined();
+    await settle(hurried);
+    expect([await site.phase(), (await site.get("ConfigMap", "b")).data]).toEqual(["Running", { from: "chart" }]);
+  });
+
   test("a CRD that fails holds components back and never shows Running; a good one is installed for good", async () => {
     const site = await siteOn(context.hub);
     const clientConfig = { service: { name: "convert", namespace: "placeholder" } };

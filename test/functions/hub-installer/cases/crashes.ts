@@ -94,7 +94,7 @@ export default function crashes(context) {
         expect(await snapshot(site), `after write ${count}`).toEqual(state);
       }
     }
-  });
+  }, 240_000);
 
   test("an install that crashed after any write leaks nothing if the hub is then deleted", async () => {
     const { site, install, uninstall } = await stories();

@@ -4,4 +4,4 @@ metadata:
   name: backup
   namespace: hub-backup
 data:
-  hubNamespace: { { quote .Release.Namespace } }
+  hubNamespace: {{ quote .Release.Namespace }}

@@ -8,4 +8,4 @@ kind: ConfigMap
 metadata:
   name: console
 data:
-  TITLE: { { quote .Values.title } }
+  TITLE: {{ quote .Values.title }}
