@@ -53,6 +53,6 @@ export interface Watch<T extends KubeObject = KubeObject> extends Selection {
 }
 
 /** Types a watch's functions by its resource's schema. */
-export function watch<T extends KubeObject>(declaration: Watch<T>): Watch {
+export function watch<T extends KubeObject>(declaration: { resource: Resource<T> } & Watch<NoInfer<T>>): Watch {
   return declaration as unknown as Watch;
 }

@@ -4,6 +4,7 @@ import {
   Deployments,
   defineController,
   Namespaces,
+  PermanentError,
   type Permission,
   Secrets,
   splitKey,
@@ -20,7 +21,6 @@ import {
   Policies,
   Subscriptions,
 } from "./resources.ts";
-import { route } from "./routing.ts";
 import { type Settings, settingsSchema } from "./settings.ts";
 import { WATCHES } from "./watches.ts";
 
@@ -72,7 +72,8 @@ export default defineController<Settings>({
   ],
   reconcile(step) {
     const [kind, namespace, name = ""] = splitKey(step.key);
-    return kind === "policy" ? reconcilePolicy(step, { namespace, name }) : route(step);
+    if (kind !== "policy") throw new PermanentError("unknown key: use policy/<namespace>/<name>");
+    return reconcilePolicy(step, { namespace, name });
   },
   report,
 });

@@ -23,8 +23,12 @@ import {
   Policies,
   Subscriptions,
 } from "./resources.ts";
-import { topics, topicsOf } from "./routing.ts";
 import { dnsLabel } from "./settings.ts";
+import { topics, topicsOf } from "./topics.ts";
+
+function none(): string[] {
+  return [];
+}
 
 function inNamespace({ metadata }: KubeObject): string[] {
   return [topics.namespace(metadata.namespace)];
@@ -44,9 +48,8 @@ const POLICIES = watch({
     [DISABLE_TEMPLATES, ENCRYPTION_IV].map((name) => policy.metadata.annotations?.[name]),
     CLUSTER_LABELS.map((name) => policy.metadata.labels?.[name]),
     Boolean(policy.status?.compliant),
-    // An event may have been routed just before the status showed a new topic, so the policy looks once more.
-    topicsOf(policy),
   ],
+  follows: topicsOf,
   pace: "prompt",
 });
 
@@ -55,8 +58,9 @@ const INPUTS = [
     resource: Subscriptions,
     keys(subscription) {
       const manager = managerOf(subscription);
-      return [...(manager ? [policyKey(manager)] : []), ...inNamespace(subscription)];
+      return manager ? [policyKey(manager)] : [];
     },
+    signals: inNamespace,
     digest: (subscription) => [
       lifecycle(subscription),
       subscription.metadata.labels?.[MANAGED],
@@ -67,11 +71,12 @@ const INPUTS = [
     // A repair that OLM undoes has only seconds left in its window.
     pace: (subscription) => (failureOf(subscription)?.kind === "unsatisfiable" ? "prompt" : "batched"),
   }),
-  watch({ resource: metadataOf(OperatorGroups), keys: inNamespace, digest: lifecycle }),
-  watch({ resource: metadataOf(InstallPlans), keys: inNamespace }),
+  watch({ resource: metadataOf(OperatorGroups), keys: none, signals: inNamespace, digest: lifecycle }),
+  watch({ resource: metadataOf(InstallPlans), keys: none, signals: inNamespace }),
   watch({
     resource: metadataOf(Csvs),
-    keys(csv) {
+    keys: none,
+    signals(csv) {
       if (csv.metadata.labels?.[COPIED_FROM] === undefined) return inNamespace(csv);
       const name = dnsLabel.safeParse(packageOf(csv)).data;
       return name ? [topics.copies(name)] : [];
@@ -80,24 +85,31 @@ const INPUTS = [
   watch({
     resource: OperatorDeployments,
     labels: { "olm.owner": true },
-    keys: (deployment) => inNamespace(deployment),
+    keys: none,
+    signals: (deployment) => inNamespace(deployment),
     digest: ({ status }) => Boolean(status?.unavailableReplicas),
   }),
   watch({
     resource: CatalogSources,
-    keys: ({ metadata }) => [topics.catalog(metadata.namespace, metadata.name)],
+    keys: none,
+    signals: ({ metadata }) => [topics.catalog(metadata.namespace, metadata.name)],
     digest: ({ status }) => status?.connectionState?.lastObservedState === "READY",
   }),
   watch({
     resource: metadataOf(CustomResourceDefinitions),
-    keys: ({ metadata }) =>
+    keys: none,
+    signals: ({ metadata }) =>
       Object.keys(metadata.labels ?? {})
         .filter((label) => label.startsWith(OPERATOR_LABEL_PREFIX))
         .map((label) => topics.operator(label.slice(OPERATOR_LABEL_PREFIX.length))),
     digest: ({ metadata }) => metadata.deletionTimestamp,
   }),
-  watch({ resource: metadataOf(Namespaces), keys: () => [topics.namespaces], digest: () => null }),
+  watch({
+    resource: metadataOf(Namespaces),
+    keys: none,
+    signals: ({ metadata }) => [topics.namespace(metadata.name)],
+    digest: () => null,
+  }),
 ];
 
-/** A resync sends every policy, so their inputs need add nothing to it. */
-export const WATCHES: readonly Watch[] = [POLICIES, ...INPUTS.map((input) => ({ ...input, bulkKeys: () => [] }))];
+export const WATCHES: readonly Watch[] = [POLICIES, ...INPUTS];

@@ -35,7 +35,7 @@ test("a spec gets the CRD's defaults, even from a server that applies none", () 
   );
 });
 
-test("any JSON in a spec is accepted or called invalid", () => {
+test("any JSON in a spec is accepted or called invalid", async () => {
   const field = fc.constantFrom("subscription", "operatorGroup", "versions", "removalBehavior", "complianceConfig");
   const property = fc.property(field, fc.jsonValue(), (name, value) => {
     try {
@@ -44,18 +44,18 @@ test("any JSON in a spec is accepted or called invalid", () => {
       expect(error).toBeInstanceOf(InvalidPolicy);
     }
   });
-  fc.assert(property, options);
+  await fc.assert(property, options);
 });
 
-test("an operator key is always a valid label name", () => {
+test("an operator key is always a valid label name", async () => {
   const label = fc.stringMatching(/^[a-z]([a-z-]{0,61}[a-z])?$/, { size: "max" });
-  fc.assert(
+  await fc.assert(
     fc.property(label, label, (name, namespace) => isValidLabel(operatorKey({ name, namespace }))),
     options,
   );
 });
 
-test("no plan passes that holds a version outside a party's policy, whatever depends on what", () => {
+test("no plan passes that holds a version outside a party's policy, whatever depends on what", async () => {
   const name = fc.constantFrom("a", "b", "c");
   const bundle = fc.record({ name, version: fc.constantFrom(1, 2), requires: fc.array(name, { maxLength: 3 }) });
   let passed = 0;
@@ -78,7 +78,7 @@ test("no plan passes that holds a version outside a party's policy, whatever dep
       expect(governed).not.toEqual([]);
     },
   );
-  fc.assert(property, options);
+  await fc.assert(property, options);
   expect(passed).toBeGreaterThan(10);
 });
 
@@ -97,9 +97,9 @@ test.each([
   ["subscription other/web exists", "foreign"],
 ])("OLM's message %j is %s", (message, kind) => expect(failureOf(failing(message)).kind).toBe(kind));
 
-test("noise in OLM's message or a bundle's properties names nothing", () => {
+test("noise in OLM's message or a bundle's properties names nothing", async () => {
   const noise = fc.oneof(fc.string({ unit: "binary" }), fc.json());
-  fc.assert(
+  await fc.assert(
     fc.property(
       noise,
       (text) => failureOf(failing(text)).kind === "foreign" && packagesIn(text, "olm.package").length === 0,
@@ -108,8 +108,8 @@ test("noise in OLM's message or a bundle's properties names nothing", () => {
   );
 });
 
-test("a spec never differs from itself, and an empty label value counts", () => {
-  fc.assert(
+test("a spec never differs from itself, and an empty label value counts", async () => {
+  await fc.assert(
     fc.property(
       fc.dictionary(fc.string(), fc.jsonValue()),
       (spec) => Object.keys(differences(spec, spec)).length === 0,
