@@ -154,7 +154,7 @@ const clusters: Watch[] = [
     keys: ({ metadata }) => [clusterKey(metadata.name, metadata.namespace ?? "")],
     digest: addonDigest,
     expected: onlyOurs,
-    follows: ({ metadata, spec }: Addon) => [
+    follows: ({ metadata, spec }) => [
       signal.management(metadata.name),
       signal.cluster(metadata.namespace),
       ...configSignals(spec?.configs),

@@ -1,0 +1,269 @@
+import { describe, expect, test } from "vitest";
+import { ClusterManagementAddOns, ManagedClusterAddOns } from "../../../functions/addons/api/addon.ts";
+import { AddOnDeploymentConfigs } from "../../../functions/addons/api/config.ts";
+import { ManifestWorks } from "../../../functions/addons/api/work.ts";
+import { specHash } from "../../../functions/addons/spec-hash.ts";
+import { applyManagement, applyTemplate, schedule, templateConfig } from "../../../local/fleet.ts";
+import { observe } from "../../../local/observe.ts";
+import { BETA, movableClock, useFleet } from "./support.ts";
+
+const fleet = useFleet({ clusters: 40, versions: BETA, shared: false });
+const { clusters } = fleet;
+const V2 = "example.com/agent:2";
+const progression = async (name, index = 0) => (await fleet.management(name)).status.installProgressions[index];
+const deploymentConfig = (name, namespace = "default") => ({
+  group: AddOnDeploymentConfigs.group,
+  resource: AddOnDeploymentConfigs.plural,
+  namespace,
+  name,
+});
+
+/** A converged add-on whose placement then gets this strategy, and whose agents then fall silent. */
+async function converged(name, members, rolloutStrategy, groups = {}) {
+  const clock = movableClock();
+  for (const each of await fleet.admin.list(ClusterManagementAddOns))
+    await fleet.admin.delete(ClusterManagementAddOns, each);
+  await schedule(fleet.admin, name, members, { groups });
+  await applyTemplate(fleet.admin, name);
+  await applyManagement(fleet.admin, name, { placements: [{ name }] });
+  const stack = await fleet.start({ clock });
+  await expect.poll(() => fleet.ready(name)).toBe(members.length);
+  await applyManagement(fleet.admin, name, { placements: [{ name, rolloutStrategy }] });
+  const online = new Set();
+  fleet.answers.set(name, ({ metadata }) => (online.has(metadata.namespace) ? "succeed" : "silent"));
+  await stack.idle();
+  const upgraded = async (expected, running = stack) => {
+    await expect.poll(() => fleet.running(name, V2)).toEqual(expected);
+    await running.idle();
+    expect(await fleet.running(name, V2)).toEqual(expected);
+  };
+  return {
+    stack,
+    upgraded,
+    upgrade: async () => specHash(await applyTemplate(fleet.admin, name, { image: V2 })),
+    answer(...names) {
+      for (const cluster of names) online.add(cluster);
+      fleet.agent.revisit();
+    },
+    async pass(seconds) {
+      clock.advance(seconds);
+      await stack.retry("addons", `rollout/${name}`);
+    },
+  };
+}
+
+describe("progressive rollout", () => {
+  test("changes exactly maxConcurrency Works, whatever is restarted or repeated, and then finishes", async () => {
+    const strategy = { type: "Progressive", progressive: { maxConcurrency: 5 } };
+    const { stack, upgrade, upgraded, answer } = await converged("limit", clusters, strategy);
+    const hash = await upgrade();
+    await upgraded(clusters.slice(0, 5));
+    expect(await fleet.condition("limit", "Configured", clusters[5])).toMatchObject({
+      status: "False",
+      reason: "ConfigurationsNotConfigured",
+    });
+    await stack.stop();
+    const twins = [await fleet.start(), await fleet.start()];
+    for (const twin of twins) await twin.retry("addons");
+    for (const twin of twins) await upgraded(clusters.slice(0, 5), twin);
+    answer(clusters[1], clusters[3]);
+    await upgraded(clusters.slice(0, 7), twins[0]);
+
+    let most = 0;
+    const works = await observe(fleet.hub, ManifestWorks, () => {
+      const inFlight = [...fleet.agent.objects.values()].filter(
+        ({ metadata, status }) => status?.conditions[0].observedGeneration !== metadata.generation,
+      );
+      most = Math.max(most, inFlight.length);
+    });
+    answer(...clusters);
+    await expect.poll(() => fleet.ready("limit", hash)).toBe(40);
+    works.stop();
+    expect(most).toBe(5);
+    await expect
+      .poll(() => progression("limit"))
+      .toMatchObject({
+        conditions: [{ status: "False", reason: "Completed" }],
+        configReferences: [{ lastAppliedConfig: { specHash: hash }, lastKnownGoodConfig: { specHash: hash } }],
+      });
+    expect((await fleet.management("limit")).metadata.annotations).toBeUndefined();
+  });
+
+  test("soaks each cluster, frees a slot at the deadline, and stops past maxFailures", async () => {
+    const progressive = { maxConcurrency: 1, minSuccessTime: "10m", progressDeadline: "1h", maxFailures: 1 };
+    const { upgrade, upgraded, answer, pass } = await converged("soak", clusters.slice(0, 5), {
+      type: "Progressive",
+      progressive,
+    });
+    await upgrade();
+    answer(clusters[0]);
+    await upgraded(clusters.slice(0, 1));
+    await pass(570);
+    await upgraded(clusters.slice(0, 1));
+    await pass(32);
+    await upgraded(clusters.slice(0, 2));
+    await pass(3602);
+    await upgraded(clusters.slice(0, 3));
+    await pass(3602);
+    await upgraded(clusters.slice(0, 3));
+    expect((await progression("soak")).conditions[0].message).toBe(
+      "1 of 5 clusters completed, 2 waiting, 2 timed out. Admission has stopped: failures exceed maxFailures.",
+    );
+  });
+
+  test("ends a soak by its timer after a restart", async () => {
+    const progressive = { maxConcurrency: 1, minSuccessTime: "2s" };
+    const { stack, upgrade, answer } = await converged("timer", clusters.slice(0, 2), {
+      type: "Progressive",
+      progressive,
+    });
+    const hash = await upgrade();
+    answer(...clusters);
+    await expect.poll(() => fleet.ready("timer", hash)).toBe(1);
+    await stack.stop();
+    await fleet.start();
+    await expect.poll(() => fleet.ready("timer", hash)).toBe(2);
+  });
+
+  test("takes mandatory groups first, then whole groups in order", async () => {
+    const [a, b, c, d, e] = clusters;
+    const strategy = {
+      type: "ProgressivePerGroup",
+      progressivePerGroup: { mandatoryDecisionGroups: [{ groupName: "canary" }] },
+    };
+    const { upgrade, upgraded, answer } = await converged("groups", [a, b, c, d, e], strategy, {
+      early: [c, d],
+      canary: [e],
+    });
+    await upgrade();
+    await upgraded([e]);
+    answer(e, c);
+    await upgraded([c, d, e]);
+    answer(d);
+    await upgraded([a, b, c, d, e]);
+  });
+
+  test("admits nobody under a strategy that it cannot read, and says why", async () => {
+    const strategy = { type: "Progressive", progressive: { minSuccessTime: "soon" } };
+    const { upgrade, upgraded } = await converged("typo", clusters.slice(0, 2), strategy);
+    await upgrade();
+    await upgraded([]);
+    expect((await progression("typo")).conditions[0].message).toContain('minSuccessTime "soon" is not a duration');
+  });
+});
+
+describe("configuration", () => {
+  test("comes from the last placement, and falls back only when the cluster has surely left it", async () => {
+    const [a, b] = clusters;
+    const { stack, upgraded, answer, pass } = await converged("base", [a, b], undefined);
+    answer(a, b);
+    await applyTemplate(fleet.admin, "base-2", { image: V2 });
+    await schedule(fleet.admin, "canary", [], { groups: { one: [a], two: [b] } });
+    const placements = [
+      { name: "base" },
+      { name: "canary", configs: [templateConfig("base-2")] },
+      { name: "absent", configs: [templateConfig("other")] },
+    ];
+    await applyManagement(fleet.admin, "base", { placements });
+    await upgraded([a, b]);
+    await schedule(fleet.admin, "canary", [], { groups: { one: [a], two: [] }, stopAfter: 1 });
+    await upgraded([a, b]);
+    await schedule(fleet.admin, "canary", [], { groups: { one: [a], two: [] } });
+    await upgraded([a, b]);
+    await pass(31);
+    await stack.retry("addons", `addon/base/${b}`);
+    await upgraded([a]);
+    expect((await fleet.addon("base", b)).metadata.annotations).toBeUndefined();
+  });
+
+  test("of the add-on's own is followed when edited in place, without a slot", async () => {
+    const [a, b] = clusters;
+    const { answer } = await converged("own", [a, b], { type: "Progressive", progressive: { maxConcurrency: 1 } });
+    answer(a, b);
+    const configure = (agentInstallNamespace) =>
+      fleet.admin.apply(AddOnDeploymentConfigs, {
+        metadata: { namespace: "default", name: "own" },
+        spec: { agentInstallNamespace },
+      });
+    const namespaces = async () =>
+      (await fleet.works("own")).map(({ spec }) => spec.workload.manifests[0].metadata.namespace);
+    await configure("one");
+    for (const cluster of [a, b]) {
+      await fleet.admin.apply(ManagedClusterAddOns, {
+        metadata: { name: "own", namespace: cluster },
+        spec: { configs: [deploymentConfig("own")] },
+      });
+    }
+    await expect.poll(namespaces).toEqual(["one", "one"]);
+    fleet.answers.set("own", () => "silent");
+    const edited = await configure("two");
+    await expect.poll(namespaces).toEqual(["two", "two"]);
+    expect((await fleet.addon("own")).status.configReferences[0]).toMatchObject({
+      desiredConfig: { specHash: specHash(edited) },
+      lastObservedGeneration: 2,
+    });
+  });
+
+  test("of an add-on that another controller deploys keeps that controller's hashes and order, and tracks its Works", async () => {
+    const [cluster] = clusters;
+    const { stack } = await converged("unused", [cluster], undefined);
+    const configs = [deploymentConfig("z"), deploymentConfig("a"), deploymentConfig("z")];
+    await applyManagement(fleet.admin, "foreign", {
+      configs: [deploymentConfig("default")],
+      placements: [{ name: "unused", configs }],
+    });
+    const progressing = () => fleet.condition("foreign", "Progressing");
+    await expect.poll(progressing).toMatchObject({ reason: "WaitingForManifestApplied" });
+    await stack.idle();
+
+    const management = await fleet.management("foreign");
+    for (const { desiredConfig } of management.status.installProgressions[0].configReferences)
+      desiredConfig.specHash = `hash-${desiredConfig.name}`;
+    await fleet.admin.updateStatus(ClusterManagementAddOns, management);
+    const desired = async () =>
+      (await fleet.addon("foreign")).status.configReferences.map(({ desiredConfig }) => desiredConfig.specHash);
+    await expect.poll(desired).toEqual(["hash-z", "hash-a"]);
+    await stack.idle();
+
+    const addon = await fleet.addon("foreign");
+    const applied = {
+      type: "ManifestApplied",
+      status: "True",
+      reason: "Theirs",
+      message: "",
+      lastTransitionTime: "2027-01-01T00:00:00Z",
+    };
+    await fleet.admin.updateStatus(ManagedClusterAddOns, {
+      ...addon,
+      status: { ...addon.status, namespace: "theirs", conditions: [...addon.status.conditions, applied] },
+    });
+    await expect.poll(progressing).toMatchObject({ status: "True" });
+    const id = "addondeploymentconfigs.addon.open-cluster-management.io/default";
+    await fleet.admin.create(ManifestWorks, {
+      metadata: {
+        namespace: cluster,
+        name: "theirs",
+        labels: { "open-cluster-management.io/addon-name": "foreign" },
+        annotations: {
+          "open-cluster-management.io/config-spec-hash": JSON.stringify({
+            [`${id}/z`]: "hash-z",
+            [`${id}/a`]: "hash-a",
+          }),
+        },
+      },
+      spec: {},
+    });
+    await expect.poll(progressing).toMatchObject({ reason: "Completed" });
+    expect((await fleet.addon("foreign")).status).toMatchObject({
+      namespace: "theirs",
+      conditions: expect.arrayContaining([applied]),
+    });
+
+    const unknown = { group: "example.com", resource: "knobs", name: "k" };
+    await fleet.admin.apply(ManagedClusterAddOns, {
+      metadata: { name: "foreign", namespace: cluster },
+      spec: { configs: [unknown] },
+    });
+    await expect.poll(progressing).toMatchObject({ reason: "ConfigurationUnsupported" });
+  });
+});
