@@ -7,6 +7,8 @@ import { accountName } from "../rbac.ts";
 import type { Clock } from "../time.ts";
 import { listAllKeys } from "./all-keys.ts";
 import { recordEvent } from "./events.ts";
+import { PauseGate, type Pauses } from "./pause-gate.ts";
+import { describePause, RESUME_KEY } from "./pauses.ts";
 
 /** After this long a step should hand the rest of its work to a follow-up. */
 const STEP_BUDGET_MS = 4000;
@@ -16,6 +18,10 @@ export interface StepOptions extends Omit<HubOptions, "manager"> {
   transport: Transport;
   clock: Clock;
   timeoutMs: number;
+  /** Without them, the step runs as if nothing were paused. */
+  pauses?: Pauses | undefined;
+  /** Told why, when a pause has held the step or one of its writes. */
+  onHold?(why: string): void;
   note?(sentence: string): void;
   metric?(name: string, value: number): void;
 }
@@ -30,7 +36,9 @@ async function runOnce(configured: Configured, { key, cause, hint }: Trigger, op
   let ended = false;
   const transport: Transport = (request) =>
     ended ? Promise.reject(new HubUnavailableError("the step has ended")) : options.transport(request);
-  const hub = new Hub(transport, { ...options, manager: component });
+  const { pauses } = options;
+  const gate = pauses && new PauseGate(pauses, key, transport, options.shared);
+  const hub = new Hub(gate?.transport ?? transport, { ...options, manager: component });
   const step: Step = {
     key,
     cause,
@@ -46,12 +54,22 @@ async function runOnce(configured: Configured, { key, cause, hint }: Trigger, op
   };
   const deadline = Promise.withResolvers<never>();
   const timer = setTimeout(() => deadline.reject(new Error("the step timed out")), options.timeoutMs);
+  const work = async (): Promise<Result | undefined> => {
+    if (await gate?.holdsAtStart()) return undefined;
+    if (pauses && key === RESUME_KEY) return pauses.resume();
+    return key.startsWith(ALL_KEYS) ? listAllKeys(configured, hub, key) : controller.reconcile(step);
+  };
   try {
-    const work = key.startsWith(ALL_KEYS) ? listAllKeys(configured, hub, key) : controller.reconcile(step);
-    return (await Promise.race([work, deadline.promise])) ?? {};
+    return (await Promise.race([work(), deadline.promise])) ?? {};
+  } catch (error) {
+    ended = true;
+    // A held key leaves no retry and no timer: the end of the pause sends it again.
+    if (await gate?.excuses(error)) return {};
+    throw error;
   } finally {
     ended = true;
     clearTimeout(timer);
+    if (gate?.held) options.onHold?.(describePause(gate.held));
   }
 }
 
