@@ -1,8 +1,10 @@
-#!/usr/bin/env node
+import { createRequire } from "node:module";
 import { Command } from "commander";
-import manifest from "../package.json" with { type: "json" };
 import { COMMANDS } from "./commands.ts";
 import { fail } from "./terminal.ts";
+
+// By name, because the compiled file lies one folder deeper.
+const manifest: { description: string; version: string } = createRequire(import.meta.url)("hubstep/package.json");
 
 const program = new Command("hubstep")
   .description(manifest.description)

@@ -1,10 +1,10 @@
 // Sets a checkout up on first use, then runs a file under Node 24. Plain JavaScript, so that Node 20 can start it.
-import { spawn, spawnSync } from "node:child_process";
+import { spawnSync } from "node:child_process";
 import { createHash } from "node:crypto";
 import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { constants } from "node:os";
-import { delimiter, dirname, join } from "node:path";
+import { dirname, join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
+import { runNode } from "../bin/node.mjs";
 
 const root = dirname(dirname(fileURLToPath(import.meta.url)));
 
@@ -21,25 +21,16 @@ function installPackages() {
   writeFileSync(stamp, lock);
 }
 
-async function findNode() {
-  if (Number.parseInt(process.versions.node, 10) >= 24) return process.execPath;
-  // Node 20 cannot run TypeScript, so the code that finds programs is compiled for it.
+/** Node 20 cannot run TypeScript, so the code that finds programs is compiled for it. */
+async function loadPrograms() {
   const { build } = await import("esbuild");
   const outfile = join(root, `node_modules/.cache/hubstep/programs-${process.pid}.mjs`);
   const entryPoints = [join(root, "local/programs.ts")];
   await build({ entryPoints, outfile, bundle: true, packages: "external", platform: "node", format: "esm" });
-  const { findProgram } = await import(pathToFileURL(outfile).href);
-  rmSync(outfile);
-  return findProgram("node");
+  return import(pathToFileURL(outfile).href).finally(() => rmSync(outfile));
 }
 
 installPackages();
-const node = await findNode().catch((error) => {
-  console.error(`hubstep: ${error.message}`);
-  process.exit(2);
-});
 const [file, ...args] = process.argv.slice(2);
-const env = { ...process.env, PATH: `${dirname(node)}${delimiter}${process.env.PATH}` };
-const child = spawn(node, [join(root, file), ...args], { stdio: "inherit", env });
-for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => child.kill(signal));
-child.on("exit", (code, signal) => process.exit(code ?? 128 + constants.signals[signal]));
+// The condition makes "hubstep" mean this checkout's sources, so that the examples need no build.
+await runNode(["--conditions=hubstep-source", join(root, file), ...args], loadPrograms);
