@@ -17,7 +17,7 @@ export interface PollerOptions {
   signal: AbortSignal;
 }
 
-function toRecord(message: Message, eventSourceARN: string): SQSRecord {
+export function toRecord(message: Message, eventSourceARN: string): SQSRecord {
   return {
     messageId: message.MessageId ?? "",
     receiptHandle: message.ReceiptHandle ?? "",

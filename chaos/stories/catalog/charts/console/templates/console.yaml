@@ -1,0 +1,7 @@
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: console
+data:
+  from: chart
+  replicas: "{{ .Values.hubconfig.replicaCount }}"
