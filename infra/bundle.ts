@@ -2,7 +2,7 @@ import { cpSync, mkdirSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { buildSync } from "esbuild";
-import { ROOT } from "./own-module.ts";
+import { ownModule, ROOT } from "./own-module.ts";
 
 export const BUNDLE_FILE = "index.mjs";
 
@@ -28,6 +28,8 @@ export function withBundle<T>({ entry, directories = {} }: BundleSource, stage: 
       format: "esm",
       // The AWS SDK's ES modules can be cut down to the commands in use; its CommonJS build cannot.
       mainFields: ["module", "main"],
+      // One copy for the controller and the runtime, which tells errors apart by their class.
+      alias: { hubstep: ownModule("shared/index") },
       minify: true,
       banner: { js: 'import{createRequire as __require}from"node:module";const require=__require(import.meta.url);' },
       logLevel: "silent",
