@@ -33,7 +33,7 @@ export interface ScheduleOptions {
   gapMs?: number;
   /** Stop after this many writes, as a scheduler that crashed. */
   stopAfter?: number;
-  /** Named groups come first. The other clusters form the last. */
+  /** Named groups come first, without the empty ones. The other clusters form the last. */
   groups?: Readonly<Record<string, readonly string[]>>;
   misconfigured?: string;
 }
@@ -59,7 +59,8 @@ export async function schedule(
   const existing = await hub.list(PlacementDecisions, { namespace, labels: { [PLACEMENT]: name } });
   const grouped = new Set(Object.values(groups).flat());
   const rest = clusters.filter((cluster) => !grouped.has(cluster));
-  const all = [...Object.entries(groups), ...(rest.length > 0 || grouped.size === 0 ? [["", rest] as const] : [])];
+  const named = Object.entries(groups).filter(([, members]) => members.length > 0);
+  const all = [...named, ...(rest.length > 0 || grouped.size === 0 ? [["", rest] as const] : [])];
   const kept: string[] = [];
   const decisionGroups = [];
   for (const [decisionGroupIndex, [decisionGroupName, members]] of all.entries()) {

@@ -22,6 +22,7 @@ export * from "./hub/resource.ts";
 export type { SharedReader } from "./hub/shared-reader.ts";
 export * from "./json.ts";
 export { joinKey, splitKey } from "./keys.ts";
+export { PausedError } from "./runtime/pauses.ts";
 export * from "./time.ts";
 export * from "./watch.ts";
 export { readYamlFile, YAML_LIMITS } from "./yaml.ts";

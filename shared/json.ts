@@ -60,6 +60,11 @@ export function sameJson(a: unknown, b: unknown): boolean {
   return true;
 }
 
+/** Writes each character that `pattern` matches as `\uXXXX`. */
+export function escapeAll(text: string, pattern: RegExp): string {
+  return text.replace(pattern, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`);
+}
+
 /** Lowercase hex SHA-256. */
 export function sha256(text: string): string {
   return hash("sha256", text);

@@ -1,6 +1,7 @@
 import type { Configured, Permission } from "./controller.ts";
 import { Events, Secrets, ServiceAccounts } from "./hub/builtin.ts";
 import type { Draft } from "./hub/resource.ts";
+import { pauseWatch } from "./runtime/pauses.ts";
 
 /** Where hubstep's service accounts live. */
 export const NAMESPACE = "hubstep";
@@ -24,9 +25,13 @@ export function accountName(role: string): string {
 }
 
 function watched({ controller, settings }: Configured, verbs: readonly string[]): Permission[] {
-  return controller
-    .watches(settings)
-    .map(({ resource, namespace, name }) => ({ resource, verbs, namespace, names: name ? [name] : undefined }));
+  const watches = [...controller.watches(settings), pauseWatch(controller.name)];
+  return watches.map(({ resource, namespace, name }) => ({
+    resource,
+    verbs,
+    namespace,
+    names: name ? [name] : undefined,
+  }));
 }
 
 /** The watcher's account, which cannot write, and one account for each controller (G8). */

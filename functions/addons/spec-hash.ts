@@ -1,11 +1,8 @@
-import { canonicalJson, type KubeObject, sha256 } from "../../shared/index.ts";
+import { canonicalJson, escapeAll, type KubeObject, sha256 } from "../../shared/index.ts";
 
 /** JSON as Go's encoder writes it: sorted keys, and the characters that matter to HTML escaped. */
 export function goJson(value: unknown): string {
-  return canonicalJson(value).replace(
-    /[<>&\u2028\u2029]/g,
-    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
-  );
+  return escapeAll(canonicalJson(value), /[<>&\u2028\u2029]/g);
 }
 
 /** The hash that upstream gives a config, byte for byte. A different one would restart every agent at takeover. */

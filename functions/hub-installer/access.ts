@@ -76,7 +76,7 @@ export function permissions(settings: Settings): Permission[] {
     { resource: MultiClusterHubs, verbs: ["patch"] },
     { resource: MultiClusterHubs, subresource: "status", verbs: ["update"] },
     { resource: MultiClusterHubs, subresource: "finalizers", verbs: ["update"] },
-    { resource: Secrets, verbs: ["get"] },
+    ...settings.pullSecretNamespaces.map((namespace) => ({ resource: Secrets, verbs: ["get"], namespace })),
     { resource: StorageClasses, verbs: ["list"] },
     ...resources.map((resource) => ({
       resource,

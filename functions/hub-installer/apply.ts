@@ -1,5 +1,13 @@
 import pMap from "p-map";
-import { groupOf, HubError, InputError, type KubeObject, MissingApiError, type Resource } from "../../shared/index.ts";
+import {
+  groupOf,
+  HubError,
+  InputError,
+  type KubeObject,
+  MissingApiError,
+  PausedError,
+  type Resource,
+} from "../../shared/index.ts";
 import { APPLIED_HASH } from "./annotations.ts";
 import { describeEntry, type Entry, idOf } from "./inventory.ts";
 import { CONCURRENCY } from "./live.ts";
@@ -128,6 +136,10 @@ async function applyEntry(pass: Pass, unit: Unit, entry: Entry): Promise<State> 
     return await converge(pass, unit, entry);
   } catch (error) {
     if (error instanceof MissingApiError) return unserved(pass, unit, entry);
+    if (error instanceof PausedError) {
+      skip(pass, describeEntry(entry), { reason: "Paused", detail: error.message });
+      return "pending";
+    }
     if (error instanceof InputError) failToRender(pass, unit, error.message);
     else fail(pass, { ...entry, component: unit.source.name, message: refusalMessage(error, entry) });
     return "failed";

@@ -1,4 +1,4 @@
-import { metadataOf, Secrets } from "../../shared/index.ts";
+import { hasStatus, metadataOf, Secrets } from "../../shared/index.ts";
 import { applyUnit, failToRender } from "./apply.ts";
 import type { Catalog } from "./catalog.ts";
 import { describeEntry, type Entry, type Inventory, idOf } from "./inventory.ts";
@@ -24,7 +24,13 @@ export function allEntries({ records }: Inventory): Entry[] {
 
 async function checkPullSecret({ step, hub, outcome }: Pass): Promise<void> {
   const [name, namespace] = [hub.spec?.imagePullSecret, namespaceOf(hub)];
-  if (!name || (await step.hub.get(metadataOf(Secrets), { name, namespace }))) return;
+  try {
+    if (!name || (await step.hub.get(metadataOf(Secrets), { name, namespace }))) return;
+  } catch (error) {
+    if (!hasStatus(error, 403)) throw error;
+    const message = `Secret ${namespace}/${name} is used unchecked. To have it checked, list ${namespace} under controllers.hub-installer.pullSecretNamespaces.`;
+    return step.event(hub, { type: "Normal", reason: "PullSecretUnchecked", message });
+  }
   const message = `Secret ${namespace}/${name}, named by spec.imagePullSecret, does not exist.`;
   outcome.problem ??= { reason: "RequirementsNotMet", message };
 }

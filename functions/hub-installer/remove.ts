@@ -1,5 +1,5 @@
 import pMap from "p-map";
-import { type KubeObject, MissingApiError } from "../../shared/index.ts";
+import { type KubeObject, MissingApiError, PausedError } from "../../shared/index.ts";
 import { type ComponentRecord, describeEntry, type Entry, idOf } from "./inventory.ts";
 import { CONCURRENCY } from "./live.ts";
 import { groupKind } from "./manifests.ts";
@@ -76,6 +76,10 @@ async function tryRemove(pass: Pass, entry: Entry): Promise<State> {
     return await removeEntry(pass, entry);
   } catch (error) {
     if (error instanceof MissingApiError) return "forget";
+    if (error instanceof PausedError) {
+      skip(pass, describeEntry(entry), { reason: "Paused", detail: error.message });
+      return "waiting";
+    }
     const message = refusalMessage(error, entry);
     pass.step.note(`${describeEntry(entry)} cannot be removed: ${message}`);
     pass.outcome.blockers.push({ message });

@@ -32,6 +32,10 @@ export const settingsSchema = z.strictObject({
     .array(kindSchema)
     .default([])
     .describe("Kinds to watch and manage. Those that the catalogue shows are added at start-up."),
+  pullSecretNamespaces: z
+    .array(z.string().min(1))
+    .default([])
+    .describe("Namespaces whose Secrets the account may get, to check that a hub's imagePullSecret exists."),
   catalogDigest: z.string().optional().describe("Identifies the catalogue's content. Set at start-up."),
 });
 export type Settings = z.infer<typeof settingsSchema>;

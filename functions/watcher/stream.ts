@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import * as z from "zod";
 import { messageOf } from "../../shared/errors.ts";
-import { errorFor, hasStatus, MissingApiError, parseStatus } from "../../shared/hub/errors.ts";
+import { errorFor, HubUnavailableError, hasStatus, MissingApiError, parseStatus } from "../../shared/hub/errors.ts";
 import { metadataOnly, resourcePath, type Selection, selectionQuery } from "../../shared/hub/paths.ts";
 import { type HubReader, isMetadataOnly, parseObject } from "../../shared/hub/reader.ts";
 import {
@@ -69,15 +69,17 @@ export class Stream {
     let failures = 0;
     while (!signal.aborted) {
       const started = performance.now();
+      let asked = 0;
       try {
         if (this.#resourceVersion === undefined) await this.#list();
         await this.#watch();
       } catch (error) {
         if (!signal.aborted) this.#failed(error);
+        if (error instanceof HubUnavailableError) asked = error.retryAfterMs;
       }
       failures = performance.now() - started > LONGEST_PAUSE_MS ? 0 : failures + 1;
       const pause = failures && Math.min(LONGEST_PAUSE_MS, 50 * 2 ** failures);
-      await sleep(pause, undefined, { signal }).catch(() => undefined);
+      await sleep(Math.max(pause, asked), undefined, { signal }).catch(() => undefined);
     }
   }
 
@@ -130,7 +132,8 @@ export class Stream {
     const accept = isMetadataOnly(resource) ? metadataOnly(false) : undefined;
     const silenceMs = watchSeconds * 1250;
     const response = await openRequest(connection, { method: "GET", path, accept }, { silenceMs, signal });
-    if (response.statusCode !== 200) throw this.#refusal(response.statusCode ?? 0, await readBody(response));
+    if (response.statusCode !== 200)
+      throw this.#refusal(response.statusCode ?? 0, await readBody(response), response.headers["retry-after"]);
     this.#enter("watching");
     for await (const batch of lines(response.setEncoding("utf8"))) {
       for (const line of batch) this.#receive(line, apiVersion);
@@ -151,7 +154,7 @@ export class Stream {
     this.#resourceVersion = bookmarkSchema.parse(event.object).metadata.resourceVersion;
   }
 
-  #refusal(code: number, body: string): Error {
-    return errorFor(`watch ${resourceName(this.#resource)}`, code, parseStatus(body));
+  #refusal(code: number, body: string, retryAfter?: string): Error {
+    return errorFor(`watch ${resourceName(this.#resource)}`, code, parseStatus(body), retryAfter);
   }
 }

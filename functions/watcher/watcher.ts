@@ -7,6 +7,7 @@ import { type KubeObject, resourceName } from "../../shared/hub/resource.ts";
 import { type Connection, httpTransport } from "../../shared/hub/transport.ts";
 import type { Send } from "../../shared/queues/envelope.ts";
 import type { Message } from "../../shared/queues/message.ts";
+import { pauseWatch } from "../../shared/runtime/pauses.ts";
 import type { Log } from "../../shared/telemetry.ts";
 import type { Watch } from "../../shared/watch.ts";
 import { Echoes } from "./echoes.ts";
@@ -82,7 +83,8 @@ export class Watcher {
     }
     this.#trackers = options.controllers.flatMap(({ controller, settings }) => {
       const signals = new Signals();
-      return controller.watches(settings).map((watch) => new Tracker(controller.name, watch, signals));
+      const watches = [...controller.watches(settings), pauseWatch(controller.name)];
+      return watches.map((watch) => new Tracker(controller.name, watch, signals));
     });
     const groups = Map.groupBy(this.#trackers, ({ controller, watch }) => sourceId(controller, watch));
     this.#sources = [...groups.values()].map((trackers) => ({

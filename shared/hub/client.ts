@@ -1,3 +1,5 @@
+import { escapeAll } from "../json.ts";
+import { PausedError } from "../runtime/pauses.ts";
 import { Discovery } from "./discovery.ts";
 import { HubError, hasStatus } from "./errors.ts";
 import { resourcePath } from "./paths.ts";
@@ -37,6 +39,12 @@ const VERBS = {
   apply: { method: "PATCH", contentType: "application/apply-patch+yaml" },
   delete: { method: "DELETE" },
 } as const satisfies Record<Write["verb"], Partial<HubRequest>>;
+
+/** The hub reads an apply as YAML, which refuses or folds some characters that JSON leaves bare. */
+function encode(verb: Write["verb"], body: unknown): string {
+  const json = JSON.stringify(body);
+  return verb === "apply" ? escapeAll(json, /[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g) : json;
+}
 
 /**
  * The hub client. Updates, patches and deletes apply only to the very version of the object that was read (G2, G5);
@@ -113,16 +121,16 @@ export class Hub extends HubReader {
         ? ""
         : `?fieldManager=${encodeURIComponent(manager)}&fieldValidation=Ignore${verb === "apply" ? "&force=true" : ""}`;
     const path = `${target}${subresource ? `/${subresource}` : ""}${query}`;
-    let outcome = "ok";
+    let outcome: string | undefined = "ok";
     try {
-      return await this.send(resource, `${verb} ${object}`, { ...VERBS[verb], path, body: JSON.stringify(body) });
+      return await this.send(resource, `${verb} ${object}`, { ...VERBS[verb], path, body: encode(verb, body) });
     } catch (error) {
-      outcome = error instanceof HubError ? error.reason : "Unknown";
+      outcome = error instanceof HubError ? error.reason : error instanceof PausedError ? undefined : "Unknown";
       if (!hasStatus(error, 404) || verb === "create" || verb === "apply") throw error;
       if (verb === "delete") return undefined;
       throw new HubError(409, "Conflict", error.message);
     } finally {
-      this.#options.onWrite?.({ verb, object, subresource, outcome });
+      if (outcome !== undefined) this.#options.onWrite?.({ verb, object, subresource, outcome });
     }
   }
 }

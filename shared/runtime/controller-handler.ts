@@ -8,7 +8,9 @@ import { type Envelope, toDeadLetters, toTimer, toWork } from "../queues/envelop
 import { groupId, type Message } from "../queues/message.ts";
 import { workQueue } from "../queues/topology.ts";
 import type { Counts } from "../telemetry.ts";
+import { Backlog } from "./backlog.ts";
 import { createHandler, type Delivery, type Handler, type Invocation, type Services } from "./handler.ts";
+import { Pauses } from "./pause-gate.ts";
 import { isProbe, runProbe } from "./probes.ts";
 import { retryOf, unusedDue } from "./retry.ts";
 import { runStep } from "./step.ts";
@@ -30,6 +32,8 @@ export function controllerHandler(configured: Configured, services: Services & {
   const controller = configured.controller.name;
   const queue = workQueue(controller);
   const discovery = new Discovery(transport);
+  const backlog = new Backlog();
+  const pauses = new Pauses(configured, transport, discovery);
 
   function afterSuccess({ key, due }: Message, { next = [], requeueAt }: Result): Envelope[] {
     const cause = `follow-up of ${key}`.slice(0, 1024);
@@ -56,21 +60,28 @@ export function controllerHandler(configured: Configured, services: Services & {
     return [toDeadLetters(queue, body, fields.error)];
   }
 
-  function step(message: Message, shared: SharedReader, { counts, remainingMs }: Invocation): Promise<Envelope[]> {
+  /** Resolves to what must be sent next, and whether the step succeeded. */
+  async function step(
+    message: Message,
+    shared: SharedReader,
+    { counts, remainingMs }: Invocation,
+  ): Promise<[Envelope[], boolean]> {
     const { key, cause } = message;
-    if (isProbe(key)) return runProbe(message, services, counts);
+    if (isProbe(key)) return [await runProbe(message, services, counts), false];
     counts.add("Steps");
     return runStep(configured, message, {
       transport,
       discovery,
       shared,
+      pauses,
       clock,
       timeoutMs: remainingMs() - WRAP_UP_MS,
       metric: (name, value) => counts.add(name, value),
+      onHold: (why) => log.info("step held", { controller, key, cause, why }),
       onWrite: (write) => log.info("hub write", { controller, key, cause, ...write }),
     }).then(
-      (result) => afterSuccess(message, result),
-      (error: unknown) => afterFailure(message, error, counts),
+      (result) => [afterSuccess(message, result), true],
+      (error: unknown) => [afterFailure(message, error, counts), false],
     );
   }
 
@@ -81,9 +92,13 @@ export function controllerHandler(configured: Configured, services: Services & {
       const { grouped = [], astray = [] } = Object.groupBy(deliveries, ({ message, record }) =>
         record.attributes.MessageGroupId === groupId(message.key) ? "grouped" : "astray",
       );
-      const [first, ...rest] = grouped.map(({ message }) => message);
-      const envelopes = first ? await step(collapse([first, ...rest]), shared, invocation) : [];
-      await Promise.all([...astray.map(({ message }) => toWork(message)), ...envelopes].map(send));
+      await Promise.all(astray.map(({ message }) => send(toWork(message))));
+      const [first, ...rest] = grouped.filter((delivery) => !backlog.covers(delivery));
+      if (!first) return;
+      const message = collapse([first.message, ...rest.map((delivery) => delivery.message)]);
+      const [envelopes, succeeded] = await step(message, shared, invocation);
+      await Promise.all(envelopes.map(send));
+      if (succeeded) backlog.finished(first);
     };
   }
 

@@ -116,6 +116,25 @@ describe("messages", () => {
   });
 });
 
+test("a key's backlog collapses into the one step that begins after it was sent", async () => {
+  const gate = Promise.withResolvers();
+  const { stack, of, inject } = await start(({ key }) => (key === "busy" ? gate.promise : undefined), {
+    tuning: { concurrency: 1 },
+  });
+  const send = (id) =>
+    inject("widgets.fifo", '{"controller":"widgets","key":"busy","cause":"event"}', {
+      MessageGroupId: "busy",
+      MessageDeduplicationId: id,
+    });
+  await send("first");
+  await expect.poll(() => of("busy")).toHaveLength(1);
+  for (const id of "abcde") await send(id);
+  await sleep(200);
+  gate.resolve();
+  await stack.idle();
+  expect(of("busy")).toHaveLength(2);
+});
+
 describe("timers and failures", () => {
   test("steps that ask for the same time share one wake-up, which is never early", async () => {
     let due = 0;
@@ -199,6 +218,11 @@ describe("writes", () => {
       spec: { id: JSON.rawJSON("9007199254740993") },
     });
     expect(JSON.stringify((await admin.update(Widgets, created)).spec)).toBe('{"id":9007199254740993}');
+  });
+
+  test("text that YAML treats specially survives an apply", async () => {
+    const spec = { text: "a\u007f \u0085 b \u2028 \ufeff😀\t" };
+    expect((await context.hub.admin.apply(Widgets, { metadata: { name: "text" }, spec })).spec).toEqual(spec);
   });
 
   test("a refused Secret's error quotes none of it", async () => {

@@ -22,6 +22,15 @@ test("by default nobody has a wildcard, another's role, or Secrets across the cl
   );
 });
 
+test("the installer reads no Secrets unless its catalogue or settings ask for them", async () => {
+  const secrets = async (settings) =>
+    (await rolesOf({ "hub-installer": { catalog: "examples/catalog", ...settings } })).rules
+      .filter(({ name, resources }) => name === "hubstep-hub-installer" && resources.includes("secrets"))
+      .map(({ namespace }) => namespace);
+  expect(await secrets({})).toEqual([]);
+  expect(await secrets({ pullSecretNamespaces: ["hub"] })).toEqual(["hub"]);
+});
+
 test("the watcher can only list and watch, and only the rotator can mint tokens", async () => {
   const { rules } = await rolesOf(DEFAULTS);
   expect(new Set(rules.filter(({ name }) => name === "hubstep-watcher").flatMap(({ verbs }) => verbs))).toEqual(

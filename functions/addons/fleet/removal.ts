@@ -1,5 +1,5 @@
 import pMap from "p-map";
-import { isConflict, timestamp } from "../../../shared/index.ts";
+import { isConflict, PausedError, timestamp } from "../../../shared/index.ts";
 import { type Addon, ManagedClusterAddOns, type Management } from "../api/addon.ts";
 import type { AddonStep } from "../settings.ts";
 import { absence } from "../stored.ts";
@@ -52,7 +52,8 @@ export async function applyRemoval(step: AddonStep, management: Management, plan
     if (step.outOfTime() && performance.now() - started > 1000) return false;
     return write().then(
       () => true,
-      (error: unknown) => (isConflict(error) ? false : Promise.reject(error)),
+      // A paused add-on holds up no other, and its resumption brings the next step.
+      (error: unknown) => error instanceof PausedError || (isConflict(error) ? false : Promise.reject(error)),
     );
   };
   return (await pMap(writes, attempt, { concurrency: CONCURRENCY })).every(Boolean);

@@ -54,7 +54,9 @@ export default function hubs(context) {
 
   test("a bad spec or a missing requirement is named in status, and nothing is installed", async () => {
     const site = await siteOn(context.hub);
-    const { settle } = await stepperOn(context.hub, catalogOf({ console: [configMap("console")] }));
+    const { settle } = await stepperOn(context.hub, catalogOf({ console: [configMap("console")] }), {
+      pullSecretNamespaces: [site.namespace],
+    });
     const expectCondition = async (type, reason, message) => {
       expect((await settle()).metrics).toEqual({ InstallFailures: 1 });
       expect(await site.condition(type)).toMatchObject({ reason, message: expect.stringMatching(message) });
