@@ -2,19 +2,16 @@ import { X509Certificate } from "node:crypto";
 import { existsSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
-import { pathToFileURL } from "node:url";
 import { BUILT_IN, loadController } from "../functions/controllers.ts";
 import { type ConfigFile, configSchema } from "../shared/config/schema.ts";
-import { type Asset, type Configured, type Controller, configure } from "../shared/controller.ts";
+import { type Asset, type Configured, configure } from "../shared/controller.ts";
 import { InputError, messageOf } from "../shared/errors.ts";
 import { isRecord } from "../shared/json.ts";
 import { checkSource, fieldName, openYamlFile, readYamlFile, type Source } from "../shared/yaml.ts";
+import { checkPlainSettings, importController } from "./declaration.ts";
 import { ownModule } from "./own-module.ts";
 
 export const DEFAULT_CONFIG_FILE = "hubstep.yaml";
-
-/** These would share an account or a queue with the runtime. */
-const RESERVED_NAME = /^(watcher|rotator|relay|batch|timers|rotate-tokens|dead-.*)$/;
 
 export interface ConfigOptions {
   /** The config file. Paths in it are relative to it. */
@@ -70,18 +67,6 @@ async function readCa(
   }
 }
 
-async function importController(module: string): Promise<Pick<LoadedController, "controller" | "module">> {
-  const { default: controller }: { default?: Controller } = await import(pathToFileURL(module).href).catch(
-    (error: unknown) => {
-      throw new InputError(`cannot load ${module}: ${messageOf(error)}`);
-    },
-  );
-  if (typeof controller?.reconcile !== "function")
-    throw new InputError(`the default export of ${module} is not a controller`);
-  if (RESERVED_NAME.test(controller.name)) throw new InputError(`${module}: the name ${controller.name} is reserved`);
-  return { controller, module };
-}
-
 async function locate(asset: Asset): Promise<string> {
   return (await import("../local/assets.ts")).locateAsset(asset);
 }
@@ -126,6 +111,7 @@ export async function loadConfig({
       "directory" in asset ? { directory: resolve(base, asset.directory) } : asset;
     const declared = Object.entries(controller.assets?.(settings) ?? {}).map(([key, asset]) => [key, absolute(asset)]);
     const configured = await configure(controller, value, (asset) => locate(absolute(asset)));
+    checkPlainSettings(configured);
     return { ...configured, module, declaredAssets: Object.fromEntries(declared) };
   }
 
