@@ -13,7 +13,8 @@ import { ALL_KEYS } from "../shared/queues/message.ts";
 import { accountName, deployedAccounts, rbacManifests, tokenRoles } from "../shared/rbac.ts";
 import { applyAccounts } from "./accounts.ts";
 import { configFrom } from "./config.ts";
-import { type DeployedConfig, driftOf, requireHub, sameServer, tokenStoreOf } from "./deployment.ts";
+import { type DeployedConfig, driftOf, requireHub, tokenStoreOf } from "./deployment.ts";
+import { sameServer } from "./servers.ts";
 import { deployedStack, sendKey } from "./stack-queues.ts";
 import { plain, table, tell } from "./terminal.ts";
 

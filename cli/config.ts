@@ -16,11 +16,15 @@ export function withConfigFile(command: Command): Command {
   );
 }
 
-/** The config file, and the flags that override it. */
-export function withConfig(command: Command): Command {
-  return withConfigFile(command)
+/** The flags that override the config file. */
+export function withControllers(command: Command): Command {
+  return command
     .option("--controllers <list>", "comma-separated controllers (default: those in the config file, else addons)")
     .option("--catalog <dir>", "the catalogue of hub-installer");
+}
+
+export function withConfig(command: Command): Command {
+  return withControllers(withConfigFile(command));
 }
 
 export async function configFrom({ config, controllers, catalog }: ConfigFlags): Promise<Config> {

@@ -17,11 +17,6 @@ export function tokenStoreOf({ name, hub, aws }: DeployedConfig): TokenStore {
   return secretsManagerStore(hub.server, (role) => secretName(name, role), aws.region);
 }
 
-export function sameServer(a: string, b: string): boolean {
-  const normal = (server: string): string => new URL(server).href.replace(/\/$/, "");
-  return normal(a) === normal(b);
-}
-
 /** How the stack's controllers differ from the config file's, if they do. */
 export function driftOf({ controllers, file }: Config, stack: FoundStack): string | undefined {
   const wanted = controllers

@@ -1,7 +1,7 @@
-import { type Command, InvalidArgumentError } from "commander";
+import type { Command } from "commander";
 import type { DoctorFlags } from "./diagnose.ts";
 import { withStack } from "./stack.ts";
-import { type OutputFlags, printJson, table, withOutput } from "./terminal.ts";
+import { type OutputFlags, printJson, seconds, table, withOutput } from "./terminal.ts";
 
 async function doctor(flags: DoctorFlags & OutputFlags): Promise<void> {
   const [{ diagnose }, { withProgress }] = await Promise.all([import("./diagnose.ts"), import("../local/progress.ts")]);
@@ -15,11 +15,6 @@ async function doctor(flags: DoctorFlags & OutputFlags): Promise<void> {
         ...(mend ? [["", "", mend]] : []),
       ]),
     );
-}
-
-function seconds(text: string): number {
-  if (!(Number(text) > 0)) throw new InvalidArgumentError("Expected a number above zero.");
-  return Number(text);
 }
 
 export function declareDoctor(program: Command): void {

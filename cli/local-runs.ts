@@ -3,7 +3,7 @@ import { join, resolve } from "node:path";
 import * as z from "zod";
 import { onDeath } from "../local/process.ts";
 import { cacheDirectory } from "../local/programs.ts";
-import { messageOf } from "../shared/errors.ts";
+import { InputError, messageOf } from "../shared/errors.ts";
 import { tell } from "./terminal.ts";
 
 const runSchema = z.object({
@@ -61,4 +61,20 @@ export function localRuns(): LocalRun[] {
       return [];
     }
   });
+}
+
+/** The run at this address, or the only one. */
+export function chooseRun(endpoint?: string): LocalRun {
+  const runs = localRuns().filter((run) => endpoint === undefined || run.endpoint === endpoint);
+  const [run, another] = runs;
+  if (!run) {
+    throw new InputError(
+      `no hubstep run is active ${endpoint ? `at ${endpoint}` : "on this machine"}: for a deployed stack, give --config or --stack`,
+    );
+  }
+  if (another)
+    throw new InputError(
+      `several runs are active: choose ${runs.map((each) => `--local ${each.endpoint}`).join(" or ")}`,
+    );
+  return run;
 }

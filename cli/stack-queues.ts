@@ -4,7 +4,7 @@ import { sqsClient } from "../shared/aws/services.ts";
 import { InputError, messageOf } from "../shared/errors.ts";
 import { sqsSender } from "../shared/queues/sender.ts";
 import { BATCH_QUEUE, deadLetterQueue, isFifo, TIMER_QUEUE } from "../shared/queues/topology.ts";
-import { type LocalRun, localRuns } from "./local-runs.ts";
+import { chooseRun, type LocalRun } from "./local-runs.ts";
 import type { FoundStack } from "./stack.ts";
 
 async function describe(sqs: SQSClient, prefix: string, description: string, local?: LocalRun): Promise<FoundStack> {
@@ -39,17 +39,7 @@ export async function deployedStack(name: string, region?: string): Promise<Foun
 
 /** Finds a `hubstep run` on this machine. It never contacts AWS. */
 export async function localStack(endpoint?: string): Promise<FoundStack> {
-  const runs = localRuns().filter((run) => endpoint === undefined || run.endpoint === endpoint);
-  const [run, another] = runs;
-  if (!run) {
-    throw new InputError(
-      `no hubstep run is active ${endpoint ? `at ${endpoint}` : "on this machine"}: for a deployed stack, give --config or --stack`,
-    );
-  }
-  if (another)
-    throw new InputError(
-      `several runs are active: choose ${runs.map((each) => `--local ${each.endpoint}`).join(" or ")}`,
-    );
+  const run = chooseRun(endpoint);
   const { loopbackSqs } = await import("../local/emulator.ts");
   return describe(loopbackSqs(run.endpoint), "", `the local run at ${run.endpoint}`, run);
 }

@@ -23,15 +23,20 @@ export interface FoundStack {
   local: LocalRun | undefined;
 }
 
+export function withLocal(command: Command): Command {
+  return command.addOption(
+    new Option("--local [queues]", "a hubstep run on this machine, by the address that it printed").conflicts("stack"),
+  );
+}
+
 /** The flags that choose a stack. */
 export function withStack(command: Command): Command {
-  return withConfigFile(command)
-    .option("--stack <name>", "a deployed stack (default: the config file's, if that has a hub)")
-    .addOption(
-      new Option("--local [queues]", "a hubstep run on this machine, by the address that it printed").conflicts(
-        "stack",
-      ),
-    );
+  return withLocal(
+    withConfigFile(command).option(
+      "--stack <name>",
+      "a deployed stack (default: the config file's, if that has a hub)",
+    ),
+  );
 }
 
 /** The stack that the flags name. With none: the config file's deployment if it has a `hub`, else the local run. */
