@@ -34,7 +34,10 @@ function fieldLines({ path, before, after }: FieldChange): string[] {
 }
 
 function changeLines({ action, object, manifest, fields = [] }: Change): string[] {
-  const body = manifest ? yamlLines(manifest).map((each) => line("+", each, "    ")) : fields.flatMap(fieldLines);
+  // A condition's time changes along with its status, which says it all.
+  const telling = fields.filter(({ path }) => !/^status\..*\.lastTransitionTime$/.test(path));
+  const shown = telling.length > 0 ? telling : fields;
+  const body = manifest ? yamlLines(manifest).map((each) => line("+", each, "    ")) : shown.flatMap(fieldLines);
   return [line(SIGNS[action], `${action} ${object}`), ...body];
 }
 

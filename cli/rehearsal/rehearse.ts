@@ -111,6 +111,7 @@ export async function rehearse(
     }
   }
 
+  progress?.("");
   const { mask } = stage;
   const later = parts.flatMap(({ actor: { name: controller }, timers }) =>
     [...timers.values()]
