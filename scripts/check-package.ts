@@ -68,7 +68,10 @@ async function checkExample(): Promise<void> {
   assert.match(await run(["npx", "--no", "hubstep", "rbac"]), /name: hubstep-banners/);
   assert.match(await run(["node", "--test", "--test-reporter=tap"], { env: node24 }), /^# pass 1$/m);
   await run(["npx", "--no", "--", "cdk", "synth", "--quiet", "--no-notices"], { env: node24 });
-  assert.match(readFileSync(join(project, "cdk.out/banners.template.json"), "utf8"), /Shows each Banner's text/);
+  const template = readFileSync(join(project, "cdk.out/banners.template.json"), "utf8");
+  for (const part of ["Shows each Banner's text", "banners_banners.fifo", "AWS::CloudWatch::Alarm"]) {
+    assert.ok(template.includes(part), `the example's stack lacks ${part}`);
+  }
 }
 
 try {
