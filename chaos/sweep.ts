@@ -42,6 +42,7 @@ export async function sweep(hub: LocalHub, options: Sweep, report: Context["repo
       staged.run(plan).then(({ faults }) => faults, reporting(report));
     const points = options.crashes ? staged.crashPoints : [];
     const seeds = options.seedsOf(story);
+    report(`${story.name}: the clean run passed, with ${staged.crashPoints.length / 2} writes.`);
     const counts = { points: 0, seeds: 0 };
     for (const crash of points) {
       let faults = await run({ crash });

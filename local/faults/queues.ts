@@ -64,6 +64,7 @@ export class Queues {
       fails: (body) => schedule.strikes("failed batch entry", subjectOf(body)),
       arrived: (queue, record) => {
         const subject = `${queue} ${subjectOf(record.body)}`;
+        Object.assign(record.attributes, { SentTimestamp: this.#stamp(), ApproximateFirstReceiveTimestamp: "" });
         const copy = { ...record, messageId: randomUUID() };
         if (schedule.strikes("duplicate", subject)) this.#hide(queue, { ...record }, schedule.seconds(60));
         if (schedule.strikes("several of a group", subject)) this.#queue(queue).push(copy);
@@ -115,7 +116,10 @@ export class Queues {
         queue,
         visible.filter((record) => !records.includes(record)),
       );
-      for (const record of records) this.#blocked.add(groupOf(record));
+      for (const record of records) {
+        this.#blocked.add(groupOf(record));
+        record.attributes.ApproximateFirstReceiveTimestamp ||= this.#stamp();
+      }
       return this.#lease(queue, records);
     }
     return undefined;
@@ -157,6 +161,12 @@ export class Queues {
           (visibleAt - timeline.clock()) / 1000,
         ),
     };
+  }
+
+  /** SQS's own clock. It must move while virtual time stands still, since handlers order messages by it. */
+  #stamp(): string {
+    const { clock, start } = this.#options.timeline;
+    return String(clock() + Date.now() - start);
   }
 
   #queue(name: string): SQSRecord[] {

@@ -13,6 +13,7 @@ const CHANCES = {
   "purged queues": 0.15,
   "crash before a write": 0.15,
   "crash after a write": 0.15,
+  "step out of time": 0.15,
   "409": 0.25,
   "429": 0.04,
   "500": 0.04,

@@ -47,7 +47,7 @@ export interface Run extends View {
   /** Lets this much time go by, whether or not the controller gets anything done. */
   pass(seconds: number): Promise<void>;
   /** Lets time go by until `reached` holds. The run fails if it never does. */
-  until(what: string, reached: () => boolean): Promise<void>;
+  until(what: string, reached: () => unknown): Promise<void>;
   /** Acts once, between the controller's read and its next write that matches, such as `/^DELETE .*configmaps/`. */
   race(write: RegExp, act: () => Promise<unknown>): void;
 }

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import type { Configured, Controller } from "../../shared/controller.ts";
 import { messageOf } from "../../shared/errors.ts";
 import type { Hub } from "../../shared/hub/client.ts";
-import type { KubeObject, Resource } from "../../shared/hub/resource.ts";
 import type { Log } from "../../shared/telemetry.ts";
 import { differenceBetween, firstViolation, stateOf } from "./checker.ts";
 import { Functions } from "./functions.ts";
@@ -28,6 +28,15 @@ export interface Outcome {
   /** How often each fault struck. */
   faults: ReadonlyMap<string, number>;
   state: string[];
+}
+
+/** The schedule, and not the load on the machine, decides which steps run out of time. */
+function hurrying({ controller, ...rest }: Configured, schedule: Schedule): Configured {
+  const reconcile: Controller["reconcile"] = (step) => {
+    const late = schedule.strikes("step out of time", step.key);
+    return controller.reconcile({ ...step, outOfTime: () => late });
+  };
+  return { ...rest, controller: { ...controller, reconcile } };
 }
 
 /** One run of a story, and its verdict. */
@@ -62,7 +71,7 @@ export class Trial implements Run {
     const injector = new Injector({ rig, plan, schedule, timeline, queues, note });
     const complain: Log["warn"] = (message, { key = "", error = "" }) => note(`${message}: ${key} ${error}`);
     this.#functions = new Functions({
-      ...{ configured: rig.configured, send: queues.send, clock: timeline.clock, fail },
+      ...{ configured: hurrying(rig.configured, schedule), send: queues.send, clock: timeline.clock, fail },
       transport: (request, invocation) => injector.send(request, invocation),
       telemetry: { log: { info: () => undefined, warn: complain, error: complain }, publish: () => undefined },
     });
@@ -75,30 +84,25 @@ export class Trial implements Run {
     this.#injector = injector;
   }
 
-  list<T extends KubeObject>(resource: Resource<T>): T[] {
-    return this.#rig.history.list(resource);
-  }
+  readonly list: Run["list"] = (resource) => this.#rig.history.list(resource);
 
-  begin(): void {
+  readonly begin: Run["begin"] = () => {
     this.#note("the story begins");
     this.#schedule.armed = true;
     if (this.#plan.interruption) this.#injector.races.push(this.#plan.interruption);
-  }
+  };
 
-  race(write: RegExp, act: () => Promise<unknown>): void {
-    this.#injector.races.push({ write, act });
-  }
+  readonly race: Run["race"] = (write, act) => void this.#injector.races.push({ write, act });
 
-  async pass(seconds: number): Promise<void> {
+  readonly pass: Run["pass"] = async (seconds) => {
     const timeline = this.#timeline;
     const end = timeline.clock() + seconds * 1000;
     for (await this.#settle(); timeline.next <= end; await this.#settle()) timeline.advance(timeline.next);
     timeline.advance(end);
-  }
+  };
 
-  until(what: string, reached: () => boolean): Promise<void> {
-    return this.#outlast(() => (reached() ? undefined : `it never came about that ${what}`));
-  }
+  readonly until: Run["until"] = (what, reached) =>
+    this.#outlast(() => (reached() ? undefined : `it never came about that ${what}`));
 
   /** Plays the story, and judges it against the state of a clean run, if there is one yet. */
   async judge(clean: readonly string[] | undefined): Promise<Outcome> {
@@ -131,6 +135,8 @@ export class Trial implements Run {
     await this.pass(QUIET_SECONDS);
     this.#schedule.armed = false;
     if (!clean) {
+      const [race] = this.#injector.races;
+      if (race) throw new Error(`the controller made no write that matches ${race.write}`);
       // With no state to wait for, only a pause can tell that the last events have arrived.
       await sleep(500);
       await this.pass(QUIET_SECONDS);
