@@ -1,11 +1,22 @@
 import { createReadStream } from "node:fs";
 import { buffer } from "node:stream/consumers";
-import { type Document, isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseAllDocuments, visit } from "yaml";
+import {
+  type Document,
+  isAlias,
+  isMap,
+  isNode,
+  isScalar,
+  isSeq,
+  Lexer,
+  LineCounter,
+  parseAllDocuments,
+  visit,
+} from "yaml";
 import type * as z from "zod";
 import { InputError, messageOf } from "./errors.ts";
 
 /** Files past these are refused. `aliases` also bounds how far aliases of aliases may multiply. */
-export const YAML_LIMITS = { bytes: 1_048_576, aliases: 1000, depth: 64 } as const;
+export const YAML_LIMITS = { bytes: 1_048_576, aliases: 1000, depth: 64, tokens: 100_000 } as const;
 
 const MOST_ISSUES = 5;
 
@@ -28,6 +39,13 @@ async function readText(file: string): Promise<string> {
   } catch (error) {
     throw new InputError(`cannot read ${file}: ${messageOf(error)}`);
   }
+}
+
+/** The parser keeps several objects for every token, so they are counted before it starts. */
+function checkTokens(file: string, text: string): string {
+  const { done } = new Lexer().lex(text).drop(YAML_LIMITS.tokens).next();
+  if (done) return text;
+  throw new InputError(`cannot read ${file}: it has more than ${YAML_LIMITS.tokens} YAML tokens`);
 }
 
 /** Finds repeated keys too, because the parser's own check takes quadratic time. */
@@ -75,7 +93,7 @@ export async function openYamlFile(file: string): Promise<Source> {
     throw new InputError(`${place(node)}: ${cause}`);
   };
   const options = { lineCounter, merge: true, prettyErrors: false, uniqueKeys: false };
-  const documents = parseAllDocuments(await readText(file), options);
+  const documents = parseAllDocuments(checkTokens(file, await readText(file)), options);
   const [fault] = documents.flatMap(({ errors, warnings }) => [...errors, ...warnings]);
   if (fault) {
     const deep = fault.code === "RESOURCE_EXHAUSTION";
