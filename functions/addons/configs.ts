@@ -1,8 +1,17 @@
-import { byBytes, type KubeObject, type Resource, type SharedReader, sameJson, sha256 } from "../../shared/index.ts";
+import {
+  byBytes,
+  findCondition,
+  type KubeObject,
+  type Resource,
+  type SharedReader,
+  sameJson,
+  sha256,
+} from "../../shared/index.ts";
 import type { Addon, ConfigKind, ConfigName, Hashed, Management, PlacementStrategy, Reference } from "./api/addon.ts";
 import { AddOnDeploymentConfigs, AddOnTemplates } from "./api/config.ts";
 import { LIFECYCLE, NO_DEFAULT } from "./api/names.ts";
 import { defaultConfigs, defaultReferencesField, listedKinds } from "./api/versions.ts";
+import { rollsOutAtOnce } from "./fleet/strategy.ts";
 import { specHash } from "./spec-hash.ts";
 
 /** A config that applies to an add-on. `hash` is empty while the object is missing or nobody has hashed it. */
@@ -168,8 +177,17 @@ export function isAdmitted(level: Level, addon: Addon): boolean {
   return published.length === wanted.length && wanted.every(matches);
 }
 
-/** The other levels whose configs this add-on seems to run, when `level` would give it different ones. */
+/**
+ * The other levels that an add-on may really belong to, when `level` would change it: those whose configs it runs, and
+ * later ones whose progressive rollout it would escape.
+ */
 export function formerLevels(levels: Levels, level: Level, addon: Addon | undefined): Level[] {
-  if (!addon?.status?.configReferences?.length || namesLevel(level, addon)) return [];
-  return levels.placements.filter((other) => namesLevel(other, addon));
+  if (!addon || isAdmitted(level, addon)) return [];
+  const configured = Boolean(addon.status?.configReferences?.length);
+  if (configured && !namesLevel(level, addon)) return levels.placements.filter((other) => namesLevel(other, addon));
+  if (!rollsOutAtOnce(level.placement)) return [];
+  const waiting = findCondition(addon.status?.conditions, "Configured")?.status === "False";
+  return levels.placements
+    .slice(levels.placements.indexOf(level) + 1)
+    .filter((other) => !rollsOutAtOnce(other.placement) && (configured ? namesLevel(other, addon) : waiting));
 }

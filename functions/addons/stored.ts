@@ -61,10 +61,10 @@ export const rendered = stored(
   z.object({ configs: z.string(), inputs: z.string(), generation: z.number() }),
 );
 
-const reservationSchema = z.object({ revision: z.string(), clusters: z.array(z.string()) });
+const reservationSchema = z.object({ revision: z.string(), clusters: z.record(z.string(), time) });
 export type Reservation = z.infer<typeof reservationSchema>;
 
-/** On a ClusterManagementAddOn: by placement, the clusters that hold a rollout slot and have yet to take it up. */
+/** On a ClusterManagementAddOn: by placement, the clusters that have yet to take up a slot, and since when. */
 export const slots = stored("slots", z.object({ placements: z.record(z.string(), reservationSchema) }));
 
 const removalsSchema = z.object({

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import {
+  type Condition,
   findCondition,
   type KubeObject,
   metadataOf,
@@ -33,6 +34,7 @@ import { ManifestWorks } from "./api/work.ts";
 import { mirroredAnnotations } from "./cluster/metadata.ts";
 import { configId, hashedResource, isTemplateAddon, placementsOf, usesPlacements } from "./configs.ts";
 import { placementOf } from "./decisions.ts";
+import { rollsOutAtOnce } from "./fleet/strategy.ts";
 import { arrivalKey, certificateKey, clusterKey, fleetKey, grantKey, rolloutKey } from "./keys.ts";
 import { isSettled, requesterOf } from "./registration/certificates.ts";
 import { GRANT_RESOURCES, granteeOf } from "./registration/revoke.ts";
@@ -60,6 +62,7 @@ const signal = {
   cluster: (name = ""): string => `cluster ${name}`,
   config: (config: ConfigName): string => `config ${configId(config)}`,
   management: (name: string): string => `management ${name}`,
+  progress: (name: string): string => `progress ${name}`,
   placement: (id: ObjectName): string => `placement ${qualifiedName(id)}`,
 };
 
@@ -82,6 +85,15 @@ function addonDigest(addon: Addon): unknown {
   const { generation, deletionTimestamp, finalizers, annotations, ownerReferences } = addon.metadata;
   const statusShared = otherWriters(addon).some(({ subresource }) => subresource);
   return [generation, deletionTimestamp, finalizers, annotations, ownerReferences, statusShared && addon.status];
+}
+
+function progressOf({ status }: Addon): Condition | undefined {
+  return findCondition(status?.conditions, "Progressing");
+}
+
+function progressDigest(addon: Addon): unknown {
+  const { generation, deletionTimestamp } = addon.metadata;
+  return [generation, deletionTimestamp, addon.status?.configReferences, progressOf(addon)];
 }
 
 function configWatch(resource: Resource): Watch {
@@ -137,6 +149,14 @@ const fleet: Watch[] = [
     // A new one's survey finds the add-ons that exist already.
     expected: () => true,
   }),
+  watch({
+    resource: ClusterManagementAddOns,
+    // Only a progressive rollout waits on its add-ons.
+    keys: (management) =>
+      placementsOf(management).every(rollsOutAtOnce) ? [] : [rolloutKey(management.metadata.name)],
+    digest: () => null,
+    follows: ({ metadata }) => [signal.progress(metadata.name)],
+  }),
   watch({ resource: metadataOf(Placements), keys: () => [], signals: ({ metadata }) => [signal.placement(metadata)] }),
   watch({
     resource: PlacementDecisions,
@@ -163,13 +183,16 @@ const clusters: Watch[] = [
   watch({
     resource: ManagedClusterAddOns,
     keys: ({ metadata }) => [rolloutKey(metadata.name)],
-    digest: ({ metadata, status }) => [
-      metadata.generation,
-      metadata.deletionTimestamp,
-      status?.configReferences,
-      findCondition(status?.conditions, "Progressing"),
-    ],
-    pace: "settled",
+    digest: progressDigest,
+    pace: "summary",
+  }),
+  watch({
+    resource: ManagedClusterAddOns,
+    keys: () => [],
+    digest: progressDigest,
+    signals: ({ metadata }) => [signal.progress(metadata.name)],
+    // Others wait on an add-on that has given up its slot.
+    pace: (addon) => (progressOf(addon)?.status === "True" ? "summary" : "settled"),
   }),
   watch({
     resource: ManagedClusterAddOns,

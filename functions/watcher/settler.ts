@@ -1,12 +1,26 @@
 import type { Message } from "../../shared/queues/message.ts";
 import { messageId } from "./outbox.ts";
 
-const SHORTEST_LULL_MS = 50;
-const LULL_PER_OBJECT_MS = 0.1;
-/** A storm that never pauses still gets a step after this many lulls. */
-const LONGEST_WAIT_IN_LULLS = 60;
-/** A trickle gets a step at most once in this many lulls. */
-const SPACING_IN_LULLS = 4;
+/** For each pace, in milliseconds, when the key's step lists this many objects. */
+const TIMINGS = {
+  settled: (objects: number): Timing => {
+    const lull = Math.max(25, objects / 40);
+    return { lull, longestWait: 100 * lull, rest: 4 * lull };
+  },
+  summary: (objects: number): Timing => {
+    const lull = Math.max(500, objects / 2);
+    return { lull, longestWait: Math.max(5000, 20 * objects), rest: lull };
+  },
+};
+
+interface Timing {
+  /** The pause in events that releases the key. */
+  lull: number;
+  /** A storm that never pauses still gets a step after this long. */
+  longestWait: number;
+  /** A trickle gets no second step sooner. */
+  rest: number;
+}
 
 interface Held {
   timer: NodeJS.Timeout;
@@ -29,15 +43,14 @@ export class Settler {
   }
 
   /** `objects` is the size of the list that the key's step will read. */
-  hold(message: Message, objects: number): void {
-    const id = messageId(message);
+  hold(message: Message, objects: number, pace: keyof typeof TIMINGS): void {
+    const id = `${pace} ${messageId(message)}`;
     const now = performance.now();
-    const lull = Math.max(SHORTEST_LULL_MS, objects * LULL_PER_OBJECT_MS);
+    const { lull, longestWait, rest } = TIMINGS[pace](objects);
     const { timer, since = now, notBefore = 0 } = this.#held.get(id) ?? {};
     clearTimeout(timer);
-    const due = Math.max(notBefore, Math.min(now + lull, since + lull * LONGEST_WAIT_IN_LULLS));
+    const due = Math.max(notBefore, Math.min(now + lull, since + longestWait));
     const release = (): void => {
-      const rest = lull * SPACING_IN_LULLS;
       const resting = setTimeout(() => this.#held.delete(id), rest);
       this.#held.set(id, { timer: resting, since: undefined, notBefore: performance.now() + rest });
       this.#release(message);

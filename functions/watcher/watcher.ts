@@ -223,7 +223,7 @@ export class Watcher {
     }
     for (const message of [...(echo ? [] : keys), ...signals.raise(change.signals)].map(toMessage)) {
       this.#resync.skip(message);
-      if (pace === "settled") this.#settler.hold(message, size);
+      if (pace === "settled" || pace === "summary") this.#settler.hold(message, size, pace);
       else this.#outbox[pace](message);
     }
   }

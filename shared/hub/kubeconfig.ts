@@ -1,4 +1,4 @@
-import type { Agent, RequestOptions } from "node:https";
+import type { RequestOptions } from "node:https";
 import { KubeConfig } from "@kubernetes/client-node";
 import { InputError, messageOf } from "../errors.ts";
 import { cachedConnection, poolingAgent } from "./connection.ts";
@@ -23,12 +23,11 @@ function load(file: string): KubeConfig {
 /** Connects as the current context of this file, and of no other. A refused credential rereads the file. */
 export function kubeconfigConnection(file: string): Connection {
   const cluster = load(file).getCurrentCluster();
-  const direct = poolingAgent({ servername: cluster?.tlsServerName });
-  let agent: Agent | undefined;
   return cachedConnection(cluster?.server ?? "", async () => {
     const options: RequestOptions = {};
     await load(file).applyToHTTPSOptions(options);
-    agent ??= cluster?.proxyUrl ? (options.agent as Agent) : direct;
-    return { ...options, agent };
+    if (cluster?.proxyUrl) return options;
+    const { headers, auth } = options;
+    return { headers, auth, agent: poolingAgent({ ...options, servername: cluster?.tlsServerName }) };
   });
 }

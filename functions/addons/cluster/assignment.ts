@@ -79,7 +79,9 @@ async function holdMove(
     return { selected: true };
   }
   if (!unsure || now >= since + graceMs) return undefined;
-  step.note(`It has left the placement whose configs it runs, and keeps them until ${timestamp(since + graceMs)}.`);
+  step.note(
+    `It may be between two decisions of a later placement, so it keeps its configs until ${timestamp(since + graceMs)}.`,
+  );
   return { selected: true, grace: { since, until: since + graceMs } };
 }
 
@@ -88,12 +90,11 @@ export async function assign(step: AddonStep, subject: Subject): Promise<Assignm
   const levels = await resolveLevels(step.hub.shared, management);
   const level = await governingLevel(step, levels.placements, subject);
   if (!level) {
-    const leaving = usesPlacements(management);
-    if (leaving) step.note(`Cluster ${cluster} is in no decision of the add-on's placements.`);
-    return {
-      selected: false,
-      admitted: leaving && addon?.status?.configReferences?.length ? undefined : levels.outside,
-    };
+    if (!usesPlacements(management)) return { selected: false, admitted: levels.outside };
+    step.note(`Cluster ${cluster} is in no decision of the add-on's placements.`);
+    // Any but a new, hand-made add-on may be between two decisions, and keeps its configs or its place in the queue.
+    const untouched = !addon?.metadata.ownerReferences?.length && !addon?.status?.configReferences?.length;
+    return { selected: false, admitted: untouched ? levels.outside : undefined };
   }
   if (addon && isAdmitted(level, addon)) return { selected: true, admitted: level };
   const held = await holdMove(step, levels, level, addon);
@@ -102,7 +103,7 @@ export async function assign(step: AddonStep, subject: Subject): Promise<Assignm
   const reservation = slots.read(management)?.placements[placement];
   if (
     rollsOutAtOnce(level.placement) ||
-    (reservation?.revision === level.revision && reservation.clusters.includes(cluster))
+    (reservation?.revision === level.revision && Object.hasOwn(reservation.clusters, cluster))
   ) {
     step.note(`The rollout of placement ${placement} admits it to the current configs.`);
     return { selected: true, admitted: level };

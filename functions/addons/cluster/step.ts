@@ -7,7 +7,7 @@ import {
   type Reference,
 } from "../api/addon.ts";
 import { type Cluster, ManagedClusters } from "../api/cluster.ts";
-import { AddOnDeploymentConfigs, AddOnTemplates } from "../api/config.ts";
+import { AddOnDeploymentConfigs, AddOnTemplates, type Template } from "../api/config.ts";
 import { referenceFor } from "../api/versions.ts";
 import type { Work } from "../api/work.ts";
 import { isKind, isManaged, isTemplateAddon } from "../configs.ts";
@@ -16,8 +16,8 @@ import { ensureTokens } from "../registration/tokens.ts";
 import type { AddonStep } from "../settings.ts";
 import { deploy } from "../template/deploy.ts";
 import { setHealth } from "../template/health.ts";
-import { type Output, renderReferences } from "../template/inputs.ts";
-import { isDeployWork } from "../template/works.ts";
+import { isMeantFor, type Output, readReferent, renderReferences } from "../template/inputs.ts";
+import { carries, isDeployWork } from "../template/works.ts";
 import { type Assignment, assign } from "./assignment.ts";
 import { createAddon, updateMetadata } from "./metadata.ts";
 import { readWorks, setProgress } from "./progress.ts";
@@ -35,6 +35,8 @@ interface Target {
   cluster: Cluster | undefined;
   assignment: Assignment;
   references: Reference[];
+  /** The very template that the references name, even while the add-on waits for a newer one. */
+  template: Template | undefined;
   /** Empty unless a template may be deployed now, or should be and cannot. */
   output: Output;
 }
@@ -51,11 +53,18 @@ async function findTarget(
     : { selected: false };
   const references = await nextReferences(shared, addon, { admitted: assignment.admitted, template });
   const configured = assignment.admitted || (!assignment.waiting && isTrue(addon?.status?.conditions, "Configured"));
-  const deployable = template && configured && cluster && !cluster.metadata.deletionTimestamp;
-  const output = deployable
+  const target = { management, cluster, assignment, references, template: undefined, output: {} };
+  if (!template || !cluster || cluster.metadata.deletionTimestamp) return target;
+  const { object, admitted } = (await readReferent(shared, AddOnTemplates, references)) ?? {};
+  if (object && addon && !assignment.admitted && !isMeantFor(object, addon, management)) return target;
+  const output = configured
     ? await renderReferences(shared, references, { addon: management.metadata.name, cluster })
     : {};
-  return { management, cluster, assignment, references, output: output.admitted || output.problem ? output : {} };
+  return {
+    ...target,
+    template: admitted ? object : undefined,
+    output: output.admitted || output.problem ? output : {},
+  };
 }
 
 /** Publishes the references and `Configured`. Returns whether the desired configs changed. */
@@ -76,16 +85,14 @@ function publish(writer: StatusWriter, { management, assignment, references }: T
 }
 
 async function converge(step: AddonStep, addon: Addon, target: Target, existing: Work[]): Promise<Result> {
-  const { management, cluster, assignment, output } = target;
-  const { template, rendering } = output;
+  const { management, cluster, assignment, template, output } = target;
+  const { rendering } = output;
   const writer = new StatusWriter(step, addon);
   const managed = isManaged(management);
   const admitted = publish(writer, target);
   const granted = [await ensureTokens(step, writer)];
-  if (template && rendering) {
-    writer.status.namespace = rendering.namespace;
-    granted.push(await register(step, writer, template));
-  }
+  if (template) granted.push(await register(step, writer, template));
+  if (rendering) writer.status.namespace = rendering.namespace;
   if (admitted && rendering) {
     // Admission is on record before any Work changes. The same write says all that holds until the agent answers.
     if (managed) setProgress(writer, existing, true);
@@ -130,7 +137,13 @@ export async function reconcileCluster(step: AddonStep, name: string, namespace:
   const target = await findTarget(step, { management, cluster, name: namespace, addon });
   const { assignment, output } = target;
   const inputs = { management, cluster, rendering: output.rendering, reassigningSince: assignment.grace?.since };
-  if (addon) return converge(step, await updateMetadata(step, addon, inputs), target, await readWorks(hub, addon));
+  if (addon) {
+    const works = await readWorks(hub, addon);
+    // A hook stays for as long as the agent that it cleans up after.
+    const rendering =
+      output.rendering?.hook || works.every((work) => carries(work, target.references)) ? output.rendering : undefined;
+    return converge(step, await updateMetadata(step, addon, { ...inputs, rendering }), target, works);
+  }
   if (!assignment.selected || cluster?.metadata.deletionTimestamp) return undefined;
   const created = await createAddon(step, namespace, inputs).catch((error: unknown) => {
     if (hasStatus(error, 403) && /being terminated/.test(error.message)) return undefined;

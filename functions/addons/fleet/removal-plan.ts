@@ -56,7 +56,10 @@ function pace(
 ): Pick<Removals, "brake"> & { remove: Addon[] } {
   const { clusters, percent, batchPercent, pauseSeconds } = context.settings.brake;
   const many = leaving > clusters && leaving * 100 > percent * context.fleet.addons.size;
-  const brake = previous ?? (many ? { batch: Math.ceil((leaving * batchPercent) / 100), nextAt: 0 } : undefined);
+  // Once a batch has gone, the brake stays on until the last one.
+  const applied = previous?.nextAt && (leaving > previous.batch || context.now < previous.nextAt);
+  const fresh = many ? { batch: Math.ceil((leaving * batchPercent) / 100), nextAt: 0 } : undefined;
+  const brake = applied ? previous : fresh;
   if (!brake) return { remove: due };
   if (due.length === 0 || context.now < brake.nextAt) return { brake, remove: [] };
   return { brake: { ...brake, nextAt: context.now + pauseSeconds * 1000 }, remove: due.slice(0, brake.batch) };

@@ -1,5 +1,5 @@
 import pMap from "p-map";
-import { isConflict, PausedError, timestamp } from "../../../shared/index.ts";
+import { isConflict, isRefusal, PausedError, timestamp } from "../../../shared/index.ts";
 import { type Addon, ManagedClusterAddOns, type Management } from "../api/addon.ts";
 import type { AddonStep } from "../settings.ts";
 import { absence } from "../stored.ts";
@@ -47,14 +47,21 @@ export async function applyRemoval(step: AddonStep, management: Management, plan
   ];
   await report(step, management, plan);
   const started = performance.now();
+  let refusal: string | undefined;
   const attempt = async (write: () => Promise<unknown>): Promise<boolean> => {
     // Reading a large fleet can use up the step's time by itself, so some writes are always made.
     if (step.outOfTime() && performance.now() - started > 1000) return false;
-    return write().then(
-      () => true,
-      // A paused add-on holds up no other, and its resumption brings the next step.
-      (error: unknown) => error instanceof PausedError || (isConflict(error) ? false : Promise.reject(error)),
-    );
+    try {
+      await write();
+    } catch (error) {
+      if (isConflict(error)) return false;
+      // Neither holds up the others. A resumption brings the next step, and so does the removal's own timer.
+      if (isRefusal(error)) refusal ??= error.message;
+      else if (!(error instanceof PausedError)) throw error;
+    }
+    return true;
   };
-  return (await pMap(writes, attempt, { concurrency: CONCURRENCY })).every(Boolean);
+  const finished = (await pMap(writes, attempt, { concurrency: CONCURRENCY })).every(Boolean);
+  if (refusal) await step.event(management, { type: "Warning", reason: "RemovalRefused", message: refusal });
+  return finished;
 }

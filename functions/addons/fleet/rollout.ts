@@ -10,6 +10,8 @@ import { type Strategy, strategyOf } from "./strategy.ts";
 const MAX_RESERVATIONS = 500;
 /** Condition times are rounded down to the second, and neither a soak nor a deadline may end early. */
 const ROUNDING_MS = 1000;
+/** A cluster has this long, beyond its deadline, to take up a slot: the delay may be ours. */
+const TAKE_UP_MS = 60_000;
 
 /** Where one placement's rollout stands. */
 export interface Rollout {
@@ -19,8 +21,8 @@ export interface Rollout {
   total: number;
   /** Why no further cluster is admitted, when it is more than a lack of slots. */
   obstacle: string | undefined;
-  /** The clusters that hold a slot and have yet to take it up. */
-  reserved: string[];
+  /** The clusters that hold a slot and have yet to take it up, and since when. */
+  reserved: ReadonlyMap<string, number>;
   /** When a soak or deadline next ends. */
   recheckAt: number;
 }
@@ -33,15 +35,28 @@ interface Context {
 }
 
 /** The phase of an add-on that has been admitted, and when that changes by itself. */
-function phaseOf(addon: Addon, { soakMs, deadlineMs }: Strategy, now: number): { phase: Phase; until?: number } {
+function phaseOf(addon: Addon, { type, soakMs, deadlineMs }: Strategy, now: number): { phase: Phase; until?: number } {
   const { conditions, configReferences = [] } = addon.status ?? {};
   const progressing = findCondition(conditions, "Progressing");
   const since = Date.parse(progressing?.lastTransitionTime ?? addon.metadata.creationTimestamp ?? "") + ROUNDING_MS;
-  if (configReferences.every((reference) => sameHashed(reference.desiredConfig, reference.lastAppliedConfig))) {
+  const applied = configReferences.every((each) => sameHashed(each.desiredConfig, each.lastAppliedConfig));
+  // Removing or reverting a config changes the Works, yet leaves every reference applied.
+  if (applied && (type === "All" || progressing?.status !== "True")) {
     return soakMs > 0 && now < since + soakMs ? { phase: "soaking", until: since + soakMs } : { phase: "succeeded" };
   }
   if (now >= since + deadlineMs) return { phase: "timedOut" };
   return { phase: progressing?.reason === "Failed" ? "failed" : "progressing", until: since + deadlineMs };
+}
+
+/** The phase of a cluster that has not been admitted. The deadline covers one whose add-on cannot even be created. */
+function phaseBefore(
+  reservedAt: number | undefined,
+  { deadlineMs }: Strategy,
+  now: number,
+): { phase: Phase; until?: number } {
+  if (reservedAt === undefined) return { phase: "waiting" };
+  const until = reservedAt + deadlineMs + TAKE_UP_MS;
+  return now < until ? { phase: "reserved", until } : { phase: "timedOut" };
 }
 
 /** The clusters that a placement governs, without those on their way out or held in another placement's configs. */
@@ -59,7 +74,14 @@ function planPlacement(context: Context, level: Level, index: number, room: numb
   const placement = level.placement as PlacementStrategy;
   const set = fleet.sets[index];
   const counts = { waiting: 0, reserved: 0, progressing: 0, failed: 0, timedOut: 0, soaking: 0, succeeded: 0 };
-  const rollout = { level, placement, counts, total: 0, reserved: [], recheckAt: Number.POSITIVE_INFINITY };
+  const rollout = {
+    level,
+    placement,
+    counts,
+    total: 0,
+    reserved: new Map<string, number>(),
+    recheckAt: Number.POSITIVE_INFINITY,
+  };
   let strategy: Strategy;
   try {
     strategy = strategyOf(placement, set?.placement);
@@ -68,13 +90,17 @@ function planPlacement(context: Context, level: Level, index: number, room: numb
     throw error;
   }
   const reservation = slots.read(management)?.placements[qualifiedName(placement)];
-  const promised = new Set(reservation?.revision === level.revision ? reservation.clusters : []);
+  const promised = new Map(reservation?.revision === level.revision ? Object.entries(reservation.clusters) : []);
+  const kept = new Map<string, number>();
   const expiries: number[] = [];
   const member = (cluster: string, group: Member["group"]): Member => {
     const addon = fleet.addons.get(cluster);
-    if (!addon || !isAdmitted(level, addon))
-      return { cluster, group, phase: promised.has(cluster) ? "reserved" : "waiting" };
-    const { phase, until = Number.POSITIVE_INFINITY } = phaseOf(addon, strategy, now);
+    const admitted = addon !== undefined && isAdmitted(level, addon);
+    const since = admitted ? undefined : promised.get(cluster);
+    if (since !== undefined) kept.set(cluster, since);
+    const { phase, until = Number.POSITIVE_INFINITY } = admitted
+      ? phaseOf(addon, strategy, now)
+      : phaseBefore(since, strategy, now);
     if (Number.isFinite(until)) expiries.push(until);
     return { cluster, group, phase };
   };
@@ -85,17 +111,15 @@ function planPlacement(context: Context, level: Level, index: number, room: numb
     .filter(([cluster, addon]) => !fleet.seats.has(cluster) && !addon.metadata.deletionTimestamp)
     .map(([cluster]) => member(cluster, { index: -1, name: "" }))
     .filter(({ phase }) => phase !== "waiting" && phase !== "succeeded");
-  const all = [...members, ...strays];
-  const { clusters, halted } = admit(strategy, all);
-  const kept = all.flatMap(({ cluster, phase }) => (phase === "reserved" ? [cluster] : []));
-  const added = set?.doubt ? [] : clusters.slice(0, Math.max(0, room - kept.length));
+  const { clusters, halted } = admit(strategy, [...members, ...strays]);
+  const added = set?.doubt ? [] : clusters.slice(0, Math.max(0, room - counts.reserved));
   const atOnce = strategy.type === "All";
   expiries.sort((a, b) => a - b);
   return {
     ...rollout,
     total: members.length,
     obstacle: set?.doubt?.message ?? halted,
-    reserved: atOnce ? [] : [...kept, ...added],
+    reserved: new Map(atOnce ? [] : [...kept, ...added.map((cluster) => [cluster, now] as const)]),
     // With no slots to hand on, only the end matters.
     recheckAt: expiries.at(atOnce ? -1 : 0) ?? rollout.recheckAt,
   };
@@ -110,10 +134,10 @@ export function planRollouts(context: Context): Rollout[] {
 
 export function reservations(rollouts: readonly Rollout[]): { placements: Record<string, Reservation> } | undefined {
   const entries = rollouts
-    .filter(({ reserved }) => reserved.length > 0)
+    .filter(({ reserved }) => reserved.size > 0)
     .map(({ placement, level, reserved }): [string, Reservation] => [
       qualifiedName(placement),
-      { revision: level.revision, clusters: reserved.toSorted() },
+      { revision: level.revision, clusters: Object.fromEntries(reserved) },
     ]);
   return entries.length > 0 ? { placements: Object.fromEntries(entries) } : undefined;
 }

@@ -3,7 +3,7 @@ import { type Addon, ClusterManagementAddOns, type Management } from "../api/add
 import { isAdmitted, isManaged, type Levels, resolveLevels, usesPlacements } from "../configs.ts";
 import { clusterKey, fleetKey } from "../keys.ts";
 import type { AddonStep } from "../settings.ts";
-import { removals, slots } from "../stored.ts";
+import { reassignment, removals, slots } from "../stored.ts";
 import { type Fleet, readFleet } from "./fleet.ts";
 import { applyRemoval } from "./removal.ts";
 import { planRemoval } from "./removal-plan.ts";
@@ -17,9 +17,9 @@ function outOfDate(management: Management, levels: Levels, { seats, addons }: Fl
     if (!addon?.metadata.ownerReferences?.some(({ uid }) => uid === management.metadata.uid)) return true;
     const seat = seats.get(cluster);
     const configured = findCondition(addon.status?.conditions, "Configured")?.status;
-    if (addon.metadata.deletionTimestamp || (usesPlacements(management) && !seat && configured)) return false;
+    if (addon.metadata.deletionTimestamp || (usesPlacements(management) && !seat)) return false;
     const level = (seat && levels.placements[seat.placement]) ?? levels.outside;
-    if (isAdmitted(level, addon)) return configured !== "True";
+    if (isAdmitted(level, addon)) return configured !== "True" || reassignment.read(addon) !== undefined;
     return rollsOutAtOnce(level.placement) || configured !== "False";
   };
   const clusters = new Set([...seats.keys(), ...addons.keys()]);
@@ -83,7 +83,7 @@ export async function reconcileFleet(step: AddonStep, name: string, survey: bool
   await publish(step, stored, managementStatus(stored, { levels, rollouts, fleet, now }));
 
   const clusters = [
-    ...rollouts.flatMap(({ reserved }) => reserved),
+    ...rollouts.flatMap(({ reserved }) => [...reserved.keys()]),
     ...(survey ? outOfDate(management, levels, fleet) : []),
   ];
   const next = [...new Set(clusters)].map(

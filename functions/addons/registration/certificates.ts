@@ -16,11 +16,9 @@ import { CertificateSigningRequests, type SigningRequest } from "../api/certific
 import { ManagedClusters } from "../api/cluster.ts";
 import { AddOnTemplates, type CustomSigner, type Template } from "../api/config.ts";
 import { ADDON_NAME, CLUSTER_NAME, KUBE_CLIENT_SIGNER } from "../api/names.ts";
-import { defaultConfigs } from "../api/versions.ts";
 import { StatusWriter, verdict } from "../cluster/status-writer.ts";
-import { isKind, placementsOf } from "../configs.ts";
 import type { AddonStep, Settings } from "../settings.ts";
-import { readReferent } from "../template/inputs.ts";
+import { isMeantFor, readReferent } from "../template/inputs.ts";
 import { objection } from "./approval.ts";
 import { explainRefusal } from "./refusal.ts";
 
@@ -46,18 +44,10 @@ export function caSecretOf(
   return { namespace: signingCA.namespace || managerNamespace, name: signingCA.name };
 }
 
-/** The add-on's template. Agents can write the status that names it, so it must also be one meant for this add-on. */
 async function templateOf({ hub }: AddonStep, addon: Addon): Promise<Template | undefined> {
   const template = (await readReferent(hub.shared, AddOnTemplates, addon.status?.configReferences))?.object;
-  if (!template || template.spec.addonName === addon.metadata.name) return template;
   const management = await hub.shared.get(ClusterManagementAddOns, { name: addon.metadata.name });
-  const inherited = management
-    ? [defaultConfigs(management), ...placementsOf(management).map(({ configs }) => configs)]
-    : [];
-  const configs = [...inherited, addon.spec?.configs].flatMap((list) => list ?? []);
-  return configs.some((config) => isKind(config, AddOnTemplates) && config.name === template.metadata.name)
-    ? template
-    : undefined;
+  return template && isMeantFor(template, addon, management) ? template : undefined;
 }
 
 async function signWith(step: AddonStep, request: SigningRequest, signer: CustomSigner): Promise<void> {

@@ -14,6 +14,7 @@ import { ADDON_NAME, TEMPLATE_NAME, TOKEN_ADDON, TOKEN_INFRASTRUCTURE } from "..
 import type { AddonStep } from "../settings.ts";
 import { readReferent } from "../template/inputs.ts";
 import { clusterOfBinding, givesRole, grantsOf } from "./bindings.ts";
+import { isOfCluster } from "./subjects.ts";
 import { usesTokens } from "./tokens.ts";
 
 export const GRANT_RESOURCES: readonly Resource[] = [ServiceAccounts, Roles, RoleBindings];
@@ -47,6 +48,13 @@ async function isWanted({ hub }: AddonStep, object: KubeObject, addon: Addon): P
   }
 }
 
+/** Takes other clusters' agents out of a binding. This needs no template, so it also reaches add-ons that are waiting. */
+async function confine({ hub }: AddonStep, object: KubeObject, cluster: string): Promise<void> {
+  const binding = RoleBindings.schema.parse(object);
+  const subjects = binding.subjects?.filter(({ name }) => isOfCluster(name, cluster));
+  if (subjects?.length !== binding.subjects?.length) await hub.update(RoleBindings, { ...binding, subjects });
+}
+
 /** Deletes an agent's account, role or binding once its add-on has gone or no longer asks for it. */
 export async function reconcileGrant(step: AddonStep, kind: string, id: ObjectName): Promise<undefined> {
   const resource = GRANT_RESOURCES.find((each) => each.kind === kind);
@@ -60,4 +68,5 @@ export async function reconcileGrant(step: AddonStep, kind: string, id: ObjectNa
     `${describeObject(object)} is ${wanted ? "" : "no longer "}wanted by add-on ${grantee.name} on ${grantee.namespace}.`,
   );
   if (!wanted) await step.hub.delete(resource, object);
+  else if (!isForTokens(object)) await confine(step, object, grantee.namespace ?? "");
 }

@@ -36,19 +36,16 @@ export function registrationsOf(addon: Addon, template: Template): Registration[
   });
 }
 
+export function isOfCluster(identity: string, cluster: string): boolean {
+  const kinds = ["open-cluster-management:cluster", "serviceaccount", "serviceaccounts"];
+  return kinds.some((kind) => `${identity}:`.startsWith(`system:${kind}:${cluster}:`));
+}
+
 /**
  * The parts of a subject that may be given a role: only identities of this cluster. That leaves out the add-on's
  * fleet-wide group, and anything foreign that an agent wrote into its own status.
  */
 export function bindable(subject: Subject | undefined, cluster: string): { kind: string; name: string }[] {
-  const prefixes = [
-    `system:open-cluster-management:cluster:${cluster}:`,
-    `system:serviceaccount:${cluster}:`,
-    `system:serviceaccounts:${cluster}:`,
-  ];
-  const all = [
-    { kind: "User", name: subject?.user ?? "" },
-    ...(subject?.groups ?? []).map((name) => ({ kind: "Group", name })),
-  ];
-  return all.filter(({ name }) => prefixes.some((prefix) => `${name}:`.startsWith(prefix)));
+  const groups = (subject?.groups ?? []).map((name) => ({ kind: "Group", name }));
+  return [{ kind: "User", name: subject?.user ?? "" }, ...groups].filter(({ name }) => isOfCluster(name, cluster));
 }

@@ -1,8 +1,9 @@
 import { InputError, type KubeObject, qualifiedName, type Resource, type SharedReader } from "../../../shared/index.ts";
-import type { Reference } from "../api/addon.ts";
+import type { Addon, Management, Reference } from "../api/addon.ts";
 import type { Cluster } from "../api/cluster.ts";
 import { AddOnDeploymentConfigs, AddOnTemplates, type Template } from "../api/config.ts";
-import { configOf, isKind, readConfig } from "../configs.ts";
+import { defaultConfigs } from "../api/versions.ts";
+import { configOf, isKind, placementsOf, readConfig } from "../configs.ts";
 import { type Rendering, render } from "./render.ts";
 
 export interface Referent<T> {
@@ -30,8 +31,18 @@ export async function readReferent<T extends KubeObject>(
   };
 }
 
+/** Agents can write the status that names a template, so one that was not just resolved must pass this to be used. */
+export function isMeantFor(template: Template, addon: Addon, management: Management | undefined): boolean {
+  const inherited = management
+    ? [defaultConfigs(management), ...placementsOf(management).map(({ configs }) => configs)]
+    : [];
+  const listed = [...inherited, addon.spec?.configs].some((configs) =>
+    configs?.some((config) => isKind(config, AddOnTemplates) && config.name === template.metadata.name),
+  );
+  return listed || template.spec.addonName === addon.metadata.name;
+}
+
 export interface Output {
-  template?: Template;
   rendering?: Rendering;
   /** Whether `rendering` may be deployed: no config has been edited since the add-on was admitted to it. */
   admitted?: boolean;
@@ -60,7 +71,7 @@ export async function renderReferences(
       template: template.object,
       config: config && (config.object?.spec ?? {}),
     });
-    return { template: template.object, rendering, admitted };
+    return { rendering, admitted };
   } catch (error) {
     if (error instanceof InputError) return admitted ? { problem: error.message } : {};
     throw error;

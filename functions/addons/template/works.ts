@@ -5,7 +5,8 @@ import { ManifestWorks, type Work, type WorkSpec } from "../api/work.ts";
 import { configId, configOf } from "../configs.ts";
 import { goJson } from "../spec-hash.ts";
 import { parseOrNothing, rendered } from "../stored.ts";
-import { manifestId, manifestsIn } from "./manifest.ts";
+import { type Manifest, manifestId, manifestsIn } from "./manifest.ts";
+import { proxyConfigMapName } from "./pods.ts";
 import type { Rendering } from "./render.ts";
 import { split } from "./split.ts";
 
@@ -61,6 +62,13 @@ export async function applyWorks(
   );
   const wanted = split(rendering.manifests, contents, deployWorkPrefix(addon.metadata.name));
   const inherited = (work: Work): boolean => carries(work, references) && rendered.read(work)?.configs !== configs;
+  // Upstream may have put the proxy's CA in another namespace. Anything else that is missing went with a deleted Work.
+  const holdsAll = (name: string, manifests: readonly Manifest[]): boolean =>
+    manifests.every(
+      (each) =>
+        contents.get(name)?.includes(manifestId(each)) ||
+        each.metadata.name === proxyConfigMapName(addon.metadata.name),
+    );
   const result: Work[] = [];
   for (const [name, manifests] of wanted) {
     const work = existing.get(name);
@@ -69,14 +77,16 @@ export async function applyWorks(
     const generation = work?.metadata.generation ?? 0;
     const current =
       work &&
-      (inherited(work) || (stamp?.inputs === inputs && generation <= stamp.generation && carries(work, references)));
+      ((inherited(work) && holdsAll(name, manifests)) ||
+        (stamp?.inputs === inputs && generation <= stamp.generation && carries(work, references)));
     if (work && (work.metadata.deletionTimestamp || (current && belongsTo(work, addon)))) {
       result.push(work);
       continue;
     }
     const draft = workFor(addon, name, current ? work.spec : { ...rendering.options, workload: { manifests } }, work);
     if (!current) {
-      const value = rendered.write({ configs, inputs, generation: generation + 1 }) ?? "";
+      const next = sameJson(manifests, work?.spec.workload?.manifests) ? generation : generation + 1;
+      const value = rendered.write({ configs, inputs, generation: next }) ?? "";
       draft.metadata.annotations = { ...draft.metadata.annotations, [CONFIG_HASHES]: hashes, [rendered.key]: value };
     }
     result.push(

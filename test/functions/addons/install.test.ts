@@ -147,6 +147,29 @@ describe("removal", () => {
     expect(await fleet.installed("brake")).toEqual(many);
   });
 
+  test("is not braked once most of the clusters have come back", async () => {
+    const many = fleet.clusters.slice(0, 60);
+    const { pass } = await install("unbrake", many);
+    await schedule(fleet.admin, "unbrake", []);
+    await pass(10);
+    await schedule(fleet.admin, "unbrake", many.slice(10));
+    await pass(21);
+    expect(await fleet.installed("unbrake")).toEqual(many.slice(10));
+  });
+
+  test("that the hub refuses for one cluster is reported, and holds up no other", async () => {
+    const transport = (inner) => (request) =>
+      request.method === "DELETE" && request.path.includes(second)
+        ? { status: 403, body: "protected" }
+        : inner(request);
+    const { stack, pass } = await install("refused", few, { intercept: { transport } });
+    await schedule(fleet.admin, "refused", [first]);
+    await pass(31);
+    expect(await fleet.installed("refused")).toEqual([first, second]);
+    expect(await fleet.events("refused")).toMatchObject([{ reason: "RemovalRefused" }]);
+    expect(stack.recorder.problems).toEqual([]);
+  });
+
   test("takes a hand-made add-on outside the placements", async () => {
     const { pass } = await install("stray", [first]);
     await fleet.admin.create(ManagedClusterAddOns, { metadata: { name: "stray", namespace: second }, spec: {} });

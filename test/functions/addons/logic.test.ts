@@ -286,8 +286,8 @@ describe("rendering", () => {
 test("stored state reads format 1, ignores damage, and refuses a later format", () => {
   const read = (text) =>
     slots.read({ kind: "ClusterManagementAddOn", metadata: { name: "x", annotations: { "hubstep.io/slots": text } } });
-  expect(read('{"placements":{"a/b":{"clusters":["c"],"revision":"r"}},"v":1}')).toEqual({
-    placements: { "a/b": { clusters: ["c"], revision: "r" } },
+  expect(read('{"placements":{"a/b":{"clusters":{"c":5},"revision":"r"}},"v":1}')).toEqual({
+    placements: { "a/b": { clusters: { c: 5 }, revision: "r" } },
   });
   expect(read("{oops")).toBeUndefined();
   expect(() => read('{"v":2}')).toThrow("hubstep.io/slots has format 2, from a later release");

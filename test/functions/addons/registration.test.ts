@@ -4,7 +4,9 @@ import * as x509 from "@peculiar/x509";
 import { beforeAll, describe, expect, test } from "vitest";
 import { ClusterManagementAddOns, ManagedClusterAddOns } from "../../../functions/addons/api/addon.ts";
 import { CertificateSigningRequests } from "../../../functions/addons/api/certificate.ts";
+import { AddOnTemplates } from "../../../functions/addons/api/config.ts";
 import addons from "../../../functions/addons/controller.ts";
+import { specHash } from "../../../functions/addons/spec-hash.ts";
 import { addClusters, applyManagement, applyTemplate, schedule } from "../../../local/fleet.ts";
 import { Hub } from "../../../shared/hub/client.ts";
 import { requestToken } from "../../../shared/hub/token.ts";
@@ -150,6 +152,32 @@ describe("hub permissions", () => {
     await expect
       .poll(() => fleet.admin.list(RoleBindings, { labels: { "open-cluster-management.io/addon-name": "perms" } }))
       .toEqual([]);
+  });
+
+  test("lose the fleet-wide group even while the template is gone", async () => {
+    await install("inherited", [kubeClient(current("reader"))]);
+    await fleet.admin.delete(AddOnTemplates, await fleet.admin.get(AddOnTemplates, { name: "inherited" }));
+    await fleet.stack.idle();
+    const read = () =>
+      fleet.admin.get(RoleBindings, { namespace: one, name: "open-cluster-management:inherited:clusterrole:agent" });
+    const binding = await read();
+    const everyone = { kind: "Group", name: identity("inherited", one).groups[1] };
+    await fleet.admin.update(RoleBindings, { ...binding, subjects: [...binding.subjects, everyone] });
+    await expect.poll(async () => (await read()).subjects).toEqual(binding.subjects);
+  });
+
+  test("do not come from another add-on's template that an agent names in its status", async () => {
+    const other = await applyTemplate(fleet.admin, "privileged", { registration: [kubeClient(current("reader"))] });
+    await install("forger", [kubeClient()]);
+    await applyManagement(fleet.admin, "forger", {
+      annotations: { "addon.open-cluster-management.io/lifecycle": "self" },
+    });
+    await fleet.stack.idle();
+    const addon = await fleet.addon("forger", one);
+    addon.status.configReferences[0].desiredConfig = { name: "privileged", specHash: specHash(other) };
+    await fleet.admin.updateStatus(ManagedClusterAddOns, addon);
+    await fleet.stack.idle();
+    expect(await canGet(identity("forger", one), one)).toBe(false);
   });
 
   test("that the config file does not list are named in the status, and proposed", async () => {

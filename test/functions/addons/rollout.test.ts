@@ -10,6 +10,7 @@ import { BETA, movableClock, useFleet } from "./support.ts";
 const fleet = useFleet({ clusters: 40, versions: BETA, shared: false });
 const { clusters } = fleet;
 const V2 = "example.com/agent:2";
+const ONE_AT_A_TIME = { type: "Progressive", progressive: { maxConcurrency: 1 } };
 const progression = async (name, index = 0) => (await fleet.management(name)).status.installProgressions[index];
 const deploymentConfig = (name, namespace = "default") => ({
   group: AddOnDeploymentConfigs.group,
@@ -143,6 +144,61 @@ describe("progressive rollout", () => {
     await upgraded([a, b, c, d, e]);
   });
 
+  test("keeps its limit when a config is removed", async () => {
+    const members = clusters.slice(0, 3);
+    const { stack, answer } = await converged("removed", members, undefined);
+    answer(...members);
+    await fleet.admin.apply(AddOnDeploymentConfigs, {
+      metadata: { namespace: "default", name: "removed" },
+      spec: { agentInstallNamespace: "elsewhere" },
+    });
+    const moved = async () =>
+      (await fleet.works("removed")).filter(({ spec }) => JSON.stringify(spec).includes("elsewhere")).length;
+    await applyManagement(fleet.admin, "removed", {
+      placements: [{ name: "removed" }],
+      configs: [templateConfig("removed"), deploymentConfig("removed")],
+    });
+    await expect.poll(moved).toBe(3);
+    await stack.idle();
+    fleet.answers.set("removed", () => "silent");
+    await applyManagement(fleet.admin, "removed", {
+      placements: [{ name: "removed", rolloutStrategy: ONE_AT_A_TIME }],
+    });
+    await expect.poll(moved).toBeLessThan(3);
+    await stack.idle();
+    expect(await moved()).toBe(2);
+  });
+
+  test("is not escaped by a waiting cluster that is in no decision, or only in an earlier placement", async () => {
+    const [a, b, c] = clusters;
+    const { stack } = await converged("wide", [c], undefined);
+    fleet.answers.set("escape", () => "silent");
+    await applyTemplate(fleet.admin, "escape", { image: V2 });
+    await schedule(fleet.admin, "narrow", [a, b, c]);
+    await applyManagement(fleet.admin, "escape", {
+      placements: [{ name: "wide" }, { name: "narrow", rolloutStrategy: ONE_AT_A_TIME }],
+    });
+    await expect.poll(() => fleet.running("escape", V2)).toEqual([a]);
+    await stack.idle();
+    await schedule(fleet.admin, "narrow", [], { misconfigured: "typo" });
+    await stack.retry("addons");
+    await stack.idle();
+    expect(await fleet.running("escape", V2)).toEqual([a]);
+  });
+
+  test("times out a cluster whose add-on cannot be created", async () => {
+    const progressive = { maxConcurrency: 1, progressDeadline: "10m", maxFailures: 1 };
+    const { upgrade, upgraded, pass } = await converged("lost", clusters.slice(0, 1), {
+      type: "Progressive",
+      progressive,
+    });
+    await schedule(fleet.admin, "lost", ["absent", clusters[0]]);
+    await upgrade();
+    await upgraded([]);
+    await pass(700);
+    await upgraded(clusters.slice(0, 1));
+  });
+
   test("admits nobody under a strategy that it cannot read, and says why", async () => {
     const strategy = { type: "Progressive", progressive: { minSuccessTime: "soon" } };
     const { upgrade, upgraded } = await converged("typo", clusters.slice(0, 2), strategy);
@@ -154,25 +210,25 @@ describe("progressive rollout", () => {
 
 describe("configuration", () => {
   test("comes from the last placement, and falls back only when the cluster has surely left it", async () => {
-    const [a, b] = clusters;
+    const [a, b, c] = clusters;
     const { stack, upgraded, answer, pass } = await converged("base", [a, b], undefined);
     answer(a, b);
     await applyTemplate(fleet.admin, "base-2", { image: V2 });
-    await schedule(fleet.admin, "canary", [], { groups: { one: [a], two: [b] } });
+    await schedule(fleet.admin, "canary", [], { groups: { one: [a], two: [b, c] } });
     const placements = [
       { name: "base" },
       { name: "canary", configs: [templateConfig("base-2")] },
       { name: "absent", configs: [templateConfig("other")] },
     ];
     await applyManagement(fleet.admin, "base", { placements });
-    await upgraded([a, b]);
-    await schedule(fleet.admin, "canary", [], { groups: { one: [a], two: [] }, stopAfter: 1 });
-    await upgraded([a, b]);
-    await schedule(fleet.admin, "canary", [], { groups: { one: [a], two: [] } });
-    await upgraded([a, b]);
+    await upgraded([a, b, c]);
+    await schedule(fleet.admin, "canary", [], { groups: { one: [a], two: [c] }, stopAfter: 1 });
+    await upgraded([a, b, c]);
+    await schedule(fleet.admin, "canary", [], { groups: { one: [a], two: [c] } });
+    await upgraded([a, b, c]);
     await pass(31);
     await stack.retry("addons", `addon/base/${b}`);
-    await upgraded([a]);
+    await upgraded([a, c]);
     expect((await fleet.addon("base", b)).metadata.annotations).toBeUndefined();
   });
 
