@@ -1,0 +1,42 @@
+import pMap from "p-map";
+import { ManagedClusterAddOns } from "../../functions/addons/api/addon.ts";
+import { AddOnDeploymentConfigs } from "../../functions/addons/api/config.ts";
+import type { LocalHub } from "../../local/hub.ts";
+import type { Shape } from "./workload.ts";
+
+async function configPerCluster({ admin }: LocalHub, name: string, clusters: readonly string[]): Promise<void> {
+  const { group, plural: resource } = AddOnDeploymentConfigs;
+  const configure = async (namespace: string): Promise<void> => {
+    const metadata = { namespace, name };
+    await admin.create(AddOnDeploymentConfigs, {
+      metadata,
+      spec: { customizedVariables: [{ name: "SITE", value: namespace }] },
+    });
+    await admin.apply(ManagedClusterAddOns, { metadata, spec: { configs: [{ group, resource, ...metadata }] } });
+  };
+  await pMap(clusters, configure, { concurrency: 8 });
+}
+
+const LARGE = {
+  apiVersion: "v1",
+  kind: "ConfigMap",
+  metadata: { name: "data", namespace: "agents" },
+  data: { text: "x".repeat(300 * 1024) },
+};
+
+/** Other workloads than the main one, for a fleet of this size. */
+export function shapes(clusters: number): Record<string, Shape> {
+  return {
+    counted: { label: `${clusters} clusters, metered`, clusters, instrument: "counted" },
+    delayed: { label: `${clusters} clusters, with delays`, clusters, instrument: "delayed", join: true },
+    unbatched: { label: `${clusters} clusters, batching off`, clusters, tuning: { batchSeconds: 0 }, join: true },
+    placements: { label: `${clusters} clusters in placements of 10`, clusters, placementSize: 10, join: true },
+    large: {
+      label: `${clusters / 5} clusters, 300 KiB template`,
+      clusters: clusters / 5,
+      template: { extra: [LARGE] },
+    },
+    configs: { label: `${clusters} clusters, a config each`, clusters, reconfigure: configPerCluster },
+    tenfold: { label: `${clusters} clusters, 10 add-ons`, clusters, addons: 10 },
+  };
+}
