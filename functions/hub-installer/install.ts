@@ -1,7 +1,7 @@
 import { hasStatus, metadataOf, Secrets } from "../../shared/index.ts";
 import { applyUnit, failToRender } from "./apply.ts";
 import type { Catalog } from "./catalog.ts";
-import { describeEntry, type Entry, type Inventory, idOf } from "./inventory.ts";
+import { allEntries, describeEntry, type Entry, type Inventory, idOf } from "./inventory.ts";
 import { type Pass, skip } from "./pass.ts";
 import { isNamespace, removeDropped } from "./remove.ts";
 import { namespaceOf } from "./resources.ts";
@@ -15,11 +15,6 @@ function arrange({ records }: Inventory, names: readonly string[]): void {
   for (const name of new Set([...names, ...earlier.keys()])) {
     records.set(name, earlier.get(name) ?? { objects: [], dropped: [] });
   }
-}
-
-export function allEntries({ records }: Inventory): Entry[] {
-  const all = [...records.values()];
-  return [...all.flatMap(({ objects }) => objects), ...all.flatMap(({ dropped }) => dropped)];
 }
 
 async function checkPullSecret({ step, hub, outcome }: Pass): Promise<void> {

@@ -23,6 +23,8 @@ const entrySchema = z.object({
   name: z.string(),
   /** We created or adopted it, or were about to. Nothing else is ever deleted. */
   owned: z.literal(true).optional(),
+  /** A Namespace that we created, or were about to. No other is deleted: it may hold what was there before us. */
+  created: z.literal(true).optional(),
   /** `create`: never updated. `run`: a Job, which may vanish once it has run. Absent: kept as rendered. */
   mode: z.enum(["create", "run"]).optional(),
   /** Never deleted. */
@@ -54,6 +56,11 @@ export function idOf(entry: Entry): string {
 
 export function describeEntry(entry: Entry): string {
   return describeObject({ kind: entry.kind, metadata: entry });
+}
+
+export function allEntries({ records }: Inventory): Entry[] {
+  const all = [...records.values()];
+  return [...all.flatMap(({ objects }) => objects), ...all.flatMap(({ dropped }) => dropped)];
 }
 
 export function listInventories(reader: HubReader): Promise<KubeObject[]> {

@@ -1,6 +1,6 @@
 import pMap from "p-map";
 import { type KubeObject, MissingApiError, PausedError } from "../../shared/index.ts";
-import { type ComponentRecord, describeEntry, type Entry, idOf } from "./inventory.ts";
+import { allEntries, type ComponentRecord, describeEntry, type Entry, idOf } from "./inventory.ts";
 import { CONCURRENCY } from "./live.ts";
 import { groupKind } from "./manifests.ts";
 import { ourFields, type Skip, standingOf } from "./ownership.ts";
@@ -18,7 +18,8 @@ export function isNamespace(entry: Entry): boolean {
 }
 
 function isKept({ hub }: Pass, entry: Entry): boolean {
-  return entry.keep || (isNamespace(entry) && (entry.name === namespaceOf(hub) || SYSTEM_NAMESPACE.test(entry.name)));
+  if (entry.keep) return true;
+  return isNamespace(entry) && (!entry.created || entry.name === namespaceOf(hub) || SYSTEM_NAMESPACE.test(entry.name));
 }
 
 function objection({ hub }: Pass, object: KubeObject): Skip | undefined {
@@ -29,10 +30,15 @@ function objection({ hub }: Pass, object: KubeObject): Skip | undefined {
   return { reason: "Unlabelled", detail: "the installer neither created nor adopted it" };
 }
 
+function mayExist({ live }: Pass, entry: Entry): boolean {
+  const { object, error } = live.of(entry);
+  return Boolean(object ?? error);
+}
+
 /** Deleting a namespace deletes all that is in it. */
-function occupant({ inventory, live }: Pass, namespace: string): Entry | undefined {
-  for (const { objects, dropped } of inventory.records.values()) {
-    const found = [...objects, ...dropped.filter((entry) => live.of(entry).object || live.of(entry).error)].find(
+function occupant(pass: Pass, namespace: string): Entry | undefined {
+  for (const { objects, dropped } of pass.inventory.records.values()) {
+    const found = [...objects, ...dropped.filter((entry) => mayExist(pass, entry))].find(
       (entry) => entry.namespace === namespace,
     );
     if (found) return found;
@@ -44,7 +50,10 @@ async function removeEntry(pass: Pass, entry: Entry): Promise<State> {
   const { step, live, outcome } = pass;
   const name = describeEntry(entry);
   const { resource, object, error } = live.of(entry);
-  if (isKept(pass, entry) && !entry.namespace) return "forget";
+  if (isKept(pass, entry) && !entry.namespace) {
+    if (object && isNamespace(entry) && !entry.created) step.note(`${name} stays: the installer did not create it.`);
+    return "forget";
+  }
   if (error) throw error;
   if (!resource || !object) return "forget";
   if (entry.keep) return "left";
@@ -102,14 +111,19 @@ export async function removeDropped(
     [...pass.inventory.records.values()].flatMap(({ objects }) => objects.map((e) => [idOf(e), e])),
   );
   const forgotten = new Set<Entry>();
+  const deletable = new Set(allEntries(pass.inventory).flatMap(({ created, name }) => (created ? [name] : [])));
   for (const entry of candidates) {
     const heir = wanted.get(idOf(entry));
-    if (!heir) continue;
-    heir.owned = true;
-    forgotten.add(entry);
+    if (heir) {
+      heir.owned ||= entry.owned;
+      heir.created ||= entry.created;
+    }
+    // A skipped object is remembered only while it stands in the way of deleting its namespace.
+    const guards = deletable.has(entry.namespace ?? "") && mayExist(pass, entry);
+    if (heir || !(entry.owned || guards)) forgotten.add(entry);
   }
   let states: State[] = [];
-  for (const wave of removeWaves(candidates.filter((entry) => !forgotten.has(entry)))) {
+  for (const wave of removeWaves(candidates.filter((entry) => entry.owned && !forgotten.has(entry)))) {
     states = await pMap(wave, (entry) => tryRemove(pass, entry), { concurrency: CONCURRENCY });
     for (const [index, entry] of wave.entries()) if (states[index] === "forget") forgotten.add(entry);
     if (states.includes("waiting") || states.includes("failed")) break;

@@ -1,8 +1,9 @@
 import { InputError } from "../../shared/index.ts";
-import { type ComponentRecord, describeEntry, type Entry, idOf } from "./inventory.ts";
+import { allEntries, type ComponentRecord, describeEntry, type Entry, idOf } from "./inventory.ts";
 import type { Manifest } from "./manifests.ts";
-import { standingOf } from "./ownership.ts";
+import { ourFields, standingOf } from "./ownership.ts";
 import type { Pass } from "./pass.ts";
+import { isNamespace } from "./remove.ts";
 import { namespaceOf } from "./resources.ts";
 import { treatmentOf } from "./shape.ts";
 import type { Source } from "./sources.ts";
@@ -45,16 +46,16 @@ async function place({ hub, live }: Pass, manifests: readonly Manifest[]): Promi
   return rendered;
 }
 
-/** Makes `wanted` the record's objects. What we own and no longer want is kept among the dropped. */
+/** Makes `wanted` the record's objects. The rest are dropped: ours to be deleted, others' to guard their namespace. */
 export function retarget(record: ComponentRecord, wanted: readonly Entry[]): void {
   const earlier = new Map([...record.dropped, ...record.objects].map((entry) => [idOf(entry), entry]));
   record.inputs = undefined;
   record.objects = wanted.map((entry) => {
-    const { owned, applied } = earlier.get(idOf(entry)) ?? {};
+    const { owned, created, applied } = earlier.get(idOf(entry)) ?? {};
     earlier.delete(idOf(entry));
-    return { ...entry, owned, applied };
+    return { ...entry, owned, created, applied };
   });
-  record.dropped = [...earlier.values()].filter(({ owned }) => owned);
+  record.dropped = [...earlier.values()].filter(({ owned, namespace }) => owned || namespace);
 }
 
 async function isCurrent({ live }: Pass, record: ComponentRecord, source: Source): Promise<boolean> {
@@ -95,10 +96,20 @@ export async function survey(pass: Pass, sources: readonly Source[]): Promise<Un
   return units;
 }
 
+/** A namespace that is absent is about to be ours. One that someone else has made under its name is not. */
+function noteOrigin({ hub, live, inventory }: Pass, entry: Entry): void {
+  const { resource, object } = live.of(entry);
+  if (resource && !object) entry.created = true;
+  if (!object || standingOf(object, hub) === "ours" || ourFields(object).length > 0) return;
+  for (const each of allEntries(inventory)) if (each.created && each.name === entry.name) each.created = undefined;
+}
+
 /** Marks as ours what this pass may create or adopt, to be saved before it does. */
-export function claim({ hub, live, step }: Pass, { record, error }: Unit): void {
+export function claim(pass: Pass, { record, error }: Unit): void {
+  const { hub, live, step } = pass;
   for (const entry of error === undefined ? record.objects : []) {
     const { resource, object } = live.of(entry);
+    if (isNamespace(entry)) noteOrigin(pass, entry);
     if (entry.owned || entry.unserved || !resource) continue;
     const standing = object && standingOf(object, hub);
     if (typeof standing !== "object") entry.owned = true;

@@ -1,4 +1,4 @@
-import { allEntries } from "./install.ts";
+import { allEntries } from "./inventory.ts";
 import type { Pass } from "./pass.ts";
 import { isNamespace, removeDropped } from "./remove.ts";
 import { FINALIZER, MultiClusterHubs } from "./resources.ts";

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import controller from "../../../../functions/hub-installer/controller.ts";
 import { finishRollouts } from "../../../../local/demos/hub-installer.ts";
+import { ConfigMaps } from "../../../../shared/index.ts";
 import { catalogOf, clusterRole, configMap, deployment, object, P, service, siteOn, stepperOn } from "../support.ts";
 
 const HOLD = { metadata: { finalizers: ["example.com/hold"] } };
@@ -151,6 +152,39 @@ export default function removal(context) {
     expect((await settle()).writes.filter((write) => write.includes("Namespace"))).toEqual([
       `delete Namespace ${name}`,
     ]);
+  });
+
+  test("an adopted namespace is never deleted, even after its component was enabled again", async () => {
+    const site = await siteOn(context.hub);
+    const namespace = object("v1", "Namespace", `${site.namespace}-adopted`);
+    await context.hub.apply(namespace);
+    const { settle } = await stepperOn(context.hub, catalogOf({ app: [namespace] }));
+    await site.create({}, { [`${P}resource-adoption-policy`]: "Adopt" });
+    await settle();
+    for (const enabled of [false, true, false]) {
+      await site.enable("app", enabled);
+      expect((await settle()).writes).not.toContain(`delete Namespace ${namespace.metadata.name}`);
+    }
+  });
+
+  test("a skipped object keeps a namespace that we created, until it is gone", async () => {
+    const site = await siteOn(context.hub);
+    const name = `${site.namespace}-shared`;
+    const labels = { "installer.name": "other", "installer.namespace": "elsewhere" };
+    const charts = { owner: [object("v1", "Namespace", name)], tenant: [configMap("theirs", {}, { namespace: name })] };
+    const { settle } = await stepperOn(context.hub, catalogOf(charts, { off: ["tenant"] }));
+    await site.create();
+    await settle();
+    const theirs = await context.hub.admin.create(ConfigMaps, {
+      metadata: { name: "theirs", namespace: name, labels },
+    });
+    await site.enable("tenant", true);
+    await settle();
+    for (const component of ["tenant", "owner"]) await site.enable(component, false);
+    expect((await settle()).writes.filter((write) => write.includes(name))).toEqual([]);
+    expect((await site.condition("ResourcesSkipped")).message).toContain(`InUse (it holds ConfigMap ${name}/theirs)`);
+    await context.hub.admin.delete(ConfigMaps, theirs);
+    expect((await settle()).writes).toContain(`delete Namespace ${name}`);
   });
 
   test("a damaged inventory, or a hub whose finalizer was removed by hand, causes no deletion", async () => {
