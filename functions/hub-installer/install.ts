@@ -80,6 +80,10 @@ export async function install(pass: Pass, catalog: Catalog, sources: readonly So
   await inventory.save(step);
 
   outcome.surveyed = true;
+  // What the catalogue seems to have dropped may have moved to a chart that did not render.
+  const unrendered = [...units.values()].find(({ error }) => error !== undefined)?.source.name;
+  const mayPrune = (name: string): boolean => !unrendered || (names.includes(name) && !units.has(name));
+  if (unrendered) step.note(`Nothing that the catalogue dropped is pruned until ${unrendered} renders.`);
   const renderedBy = new Map<string, string>();
   const applied = new Set<string>();
   let awaited: string | undefined;
@@ -89,14 +93,16 @@ export async function install(pass: Pass, catalog: Catalog, sources: readonly So
     const unit = units.get(name);
     if (unit) {
       if (await installUnit(pass, unit, ownEntries(pass, unit, renderedBy), awaited)) applied.add(name);
-    } else if (!awaited && (await removeDropped(pass, record, (entry) => !isNamespace(entry)))) {
+    } else if (!awaited && mayPrune(name) && (await removeDropped(pass, record, (entry) => !isNamespace(entry)))) {
       awaited = `${name} to be removed`;
     }
   }
   outcome.applied = applied.size === units.size;
 
   // An old object goes only once its successors are in place, and a namespace only after what we put in it.
-  const settled = [...inventory.records].filter(([name]) => !awaited && (applied.has(name) || !units.has(name)));
+  const settled = [...inventory.records].filter(
+    ([name]) => !awaited && mayPrune(name) && (applied.has(name) || !units.has(name)),
+  );
   for (const [name, record] of settled) {
     if (units.has(name)) await removeDropped(pass, record, (entry) => !isNamespace(entry));
   }

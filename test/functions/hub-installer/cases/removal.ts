@@ -187,6 +187,21 @@ export default function removal(context) {
     expect((await settle()).writes).toContain(`delete Namespace ${name}`);
   });
 
+  test("while a chart fails to render, what may have moved to it stays, and a disabled component goes", async () => {
+    const site = await siteOn(context.hub);
+    await site.create();
+    const v1 = { a: [configMap("moved"), configMap("dropped")], old: [configMap("renamed")], off: [configMap("off")] };
+    await (await stepperOn(context.hub, catalogOf(v1))).settle();
+    const b = [configMap("moved"), configMap("renamed")];
+    const deleted = async (chart) => {
+      const { writes } = await (await stepperOn(context.hub, catalogOf({ a: [], b: chart, off: v1.off }))).settle();
+      return writes.filter((write) => write.startsWith("delete ConfigMap")).map((write) => write.split("/")[1]);
+    };
+    await site.enable("off", false);
+    expect(await deleted([...b, '{{ fail "oops" }}'])).toEqual(["off"]);
+    expect(await deleted(b)).toEqual(["dropped"]);
+  });
+
   test("a damaged inventory, or a hub whose finalizer was removed by hand, causes no deletion", async () => {
     const site = await siteOn(context.hub);
     const { settle } = await stepperOn(context.hub, catalogOf({ app: [configMap("app")] }));
