@@ -58,14 +58,22 @@ export function pointConversionWebhook(crd: Manifest, namespace: string): void {
   if (isRecord(service)) service.namespace = namespace;
 }
 
+/** Whether a CA bundle only holds the place for an injected one. `Cg==`, a newline, is the customary filler. */
+function isBlank(bundle: unknown): boolean {
+  if (typeof bundle !== "string") return !bundle;
+  return /^[A-Za-z0-9+/=\s]*$/.test(bundle) && Buffer.from(bundle, "base64").toString().trim() === "";
+}
+
 /** Rewrites fields whose ownership the API server could not track, or that another controller exists to fill. */
 export function normalise(manifest: Manifest): void {
   const kind = groupKind(manifest);
   delete manifest.status;
   for (const field of ["creationTimestamp", "resourceVersion", "uid", "managedFields"]) delete manifest.metadata[field];
   if (kind === CLUSTER_ROLE && manifest.aggregationRule) delete manifest.rules;
-  for (const { clientConfig } of digList(manifest, "webhooks")) {
-    if (isRecord(clientConfig) && !clientConfig.caBundle) delete clientConfig.caBundle;
+  const conversion = kind === CRD ? [dig(manifest, "spec", "conversion", "webhook")] : [];
+  for (const webhook of [...digList(manifest, "webhooks"), ...conversion]) {
+    const clientConfig = dig(webhook, "clientConfig");
+    if (isRecord(clientConfig) && isBlank(clientConfig.caBundle)) delete clientConfig.caBundle;
   }
   const plain = Object.entries(kind === "Secret" && isRecord(manifest.stringData) ? manifest.stringData : {});
   if (plain.length > 0 && plain.every(([, text]) => typeof (text ?? "") === "string")) {

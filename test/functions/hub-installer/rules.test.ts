@@ -6,7 +6,7 @@ import { completeComponents } from "../../../functions/hub-installer/defaults.ts
 import { parseManifests } from "../../../functions/hub-installer/manifests.ts";
 import { standingOf } from "../../../functions/hub-installer/ownership.ts";
 import { normalise, overrideEnvironment, restoreTolerationText } from "../../../functions/hub-installer/shape.ts";
-import { deployment, object, P, POLICY } from "./support.ts";
+import { crd, deployment, object, P, POLICY } from "./support.ts";
 
 const SEEDED = { seed: 7 };
 
@@ -155,6 +155,19 @@ describe("manifests", () => {
     ];
     restoreTolerationText(manifest, given);
     expect(manifest.spec.template.spec.tolerations).toEqual(given);
+  });
+
+  test.each(["", " \n", "Cg==", "IA0K", null])("the blank caBundle %j is left to its injector", (caBundle) => {
+    const webhook = () => ({ clientConfig: { caBundle } });
+    const definition = crd("Thing", "example.com", { conversion: { webhook: webhook() } });
+    const hooks = object("admissionregistration.k8s.io/v1", "MutatingWebhookConfiguration", "a", {
+      webhooks: [webhook()],
+    });
+    for (const manifest of [definition, hooks]) normalise(manifest);
+    expect([definition.spec.conversion.webhook, ...hooks.webhooks]).toEqual([
+      { clientConfig: {} },
+      { clientConfig: {} },
+    ]);
   });
 
   test("fields that other controllers fill are not claimed", () => {
