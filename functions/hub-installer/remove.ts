@@ -6,6 +6,7 @@ import { groupKind } from "./manifests.ts";
 import { ourFields, type Skip, standingOf } from "./ownership.ts";
 import { mustYield, type Pass, refusalMessage, skip } from "./pass.ts";
 import { namespaceOf } from "./resources.ts";
+import { asksToBeKept } from "./shape.ts";
 import { removeWaves } from "./waves.ts";
 
 const SYSTEM_NAMESPACE = /^(default|hubstep|kube-(system|public|node-lease))$/;
@@ -56,7 +57,7 @@ async function removeEntry(pass: Pass, entry: Entry): Promise<State> {
   }
   if (error) throw error;
   if (!resource || !object) return "forget";
-  if (entry.keep) return "left";
+  if (entry.keep || asksToBeKept(object.metadata.annotations)) return entry.namespace ? "left" : "forget";
   const tenant = isNamespace(entry) ? occupant(pass, entry.name) : undefined;
   const reason =
     objection(pass, object) ?? (tenant && { reason: "InUse", detail: `it holds ${describeEntry(tenant)}` });

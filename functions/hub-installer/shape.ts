@@ -15,6 +15,10 @@ export function isInstalled({ metadata }: Manifest): boolean {
   return !hooks || /install|upgrade/.test(hooks);
 }
 
+export function asksToBeKept(annotations: Readonly<Record<string, string>> = {}): boolean {
+  return annotations["helm.sh/resource-policy"]?.trim().toLowerCase() === "keep";
+}
+
 /** How an object is treated from then on, which the inventory remembers so that no render is needed to know it. */
 export function treatmentOf(manifest: Manifest): Pick<Entry, "mode" | "keep"> {
   const kind = groupKind(manifest);
@@ -23,7 +27,7 @@ export function treatmentOf(manifest: Manifest): Pick<Entry, "mode" | "keep"> {
   const expires = kind === JOB && typeof dig(manifest, "spec", "ttlSecondsAfterFinished") === "number";
   return {
     mode: expires ? "run" : createOnly ? "create" : undefined,
-    keep: kind === CRD || annotations["helm.sh/resource-policy"] === "keep" || undefined,
+    keep: kind === CRD || asksToBeKept(annotations) || undefined,
   };
 }
 

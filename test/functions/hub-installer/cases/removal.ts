@@ -202,6 +202,20 @@ export default function removal(context) {
     expect(await deleted(b)).toEqual(["dropped"]);
   });
 
+  test("a live object that someone annotated to be kept outlives its component and the hub", async () => {
+    const site = await siteOn(context.hub);
+    const { settle } = await stepperOn(context.hub, catalogOf({ app: [configMap("data"), configMap("other")] }));
+    await site.create();
+    await settle();
+    await site.patch("ConfigMap", "data", { metadata: { annotations: { "helm.sh/resource-policy": "keep" } } });
+    await site.enable("app", false);
+    await settle();
+    await site.remove("MultiClusterHub", "hub");
+    await settle();
+    expect([await site.get("ConfigMap", "other"), await site.status()]).toEqual([undefined, undefined]);
+    expect(await site.get("ConfigMap", "data")).toBeDefined();
+  });
+
   test("a damaged inventory, or a hub whose finalizer was removed by hand, causes no deletion", async () => {
     const site = await siteOn(context.hub);
     const { settle } = await stepperOn(context.hub, catalogOf({ app: [configMap("app")] }));
