@@ -127,7 +127,7 @@ export function parseSpec({ spec, sensitive, versionsIncomplete }: Expanded): Sp
     .filter(Boolean);
   if (versions.length === 0 && versionsIncomplete) {
     throw new InvalidPolicy(
-      "spec.versions is empty because a template read a missing key, which would allow every version",
+      "spec.versions is empty because a template read a missing object or key, which would allow every version",
     );
   }
   return { ...data, versions, sensitive };

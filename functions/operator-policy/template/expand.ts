@@ -16,7 +16,7 @@ export interface Expanded {
   spec: unknown;
   /** Part of the spec came from a Secret, so no message may quote it or a reply to it. */
   sensitive: boolean;
-  /** A template in `versions` read a key that does not exist. */
+  /** A template in `versions` read something that may not exist. */
   versionsIncomplete: boolean;
 }
 

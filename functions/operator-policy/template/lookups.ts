@@ -20,7 +20,7 @@ const MOST_LISTED = 500;
 /** What the templates of one field have read. */
 export interface Trace {
   secret: boolean;
-  /** A key that was asked for does not exist, so an empty string stood in for it. */
+  /** Something that was asked for does not exist, or may not, so an empty result proves nothing. */
   missingKey: boolean;
 }
 
@@ -56,6 +56,8 @@ export class Lookups {
       lookup: variadic(async (apiVersion, kind, namespace, name, ...selectors) => {
         const resource = await this.#once([apiVersion, kind], () => this.#hub.resolve(text(apiVersion), text(kind)));
         if (!resource) throw new TemplateError("the cluster does not serve this kind", `${apiVersion} ${kind}`);
+        // An absent object, an empty list and an absent key of the result all read as empty.
+        trace.missingKey = true;
         return (await this.#read(trace, resource, text(namespace), text(name), selectors.map(text))) ?? {};
       }),
       fromConfigMap: (namespace, name, wanted) => key(ConfigMaps, namespace, name, wanted),

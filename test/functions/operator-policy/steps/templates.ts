@@ -107,6 +107,18 @@ export default function (context) {
     );
   });
 
+  test("a lookup that finds nothing may not leave versions empty", async () => {
+    const s = await context.scene();
+    const data = `(lookup "v1" "ConfigMap" "" "${s.name}").data`;
+    const all = `{{ range ${data} }}{{ . }},{{ end }}`;
+    const listed = `{{ range (lookup "v1" "ConfigMap" "" "" "for=${s.name}").items }}{{ .data.v }},{{ end }}`;
+    for (const each of [all, listed]) expect(await refused(s, { versions: [each] })).toMatch(/allow every version/);
+    await configMap(s.name, "policies", { v: s.csv(1) });
+    expect(await refused(s, { versions: [`{{ get ${data} "typo" }}`] })).toMatch(/allow every version/);
+    await s.apply({ versions: [all] });
+    expect((await s.summary()).ValidPolicySpec).toBe("PolicyValidated");
+  });
+
   test("no Secret's value reaches the status, an Event or a note, however it fails", async () => {
     const s = await context.scene();
     const parent = await s.parent();
