@@ -1,5 +1,5 @@
 import { DEPRECATIONS, fail, MINOR_CHANNEL, type Outcome, pass } from "./findings.ts";
-import { channelOf } from "./intent.ts";
+import { channelOf, PACKAGES_DOWN } from "./intent.ts";
 import { type Pass, tolerates } from "./pass.ts";
 
 export const CHANNELS_SKIPPED = pass("Skipped", "newer minor channels are not looked for");
@@ -35,6 +35,14 @@ export function newerMinorChannels(current: string, channels: readonly string[])
 
 function minorChannel(context: Pass): Outcome {
   const { manifest, spec, channel = "" } = context;
+  if (
+    context.packagesDown &&
+    spec.upgradeApproval === "Automatic" &&
+    !tolerates(context, "minorChannelUpgradeAvailable")
+  ) {
+    const message = `newer minor channels are unknown because ${PACKAGES_DOWN}`;
+    return { passing: undefined, reason: "PackageManifestNotFound", message };
+  }
   if (!manifest || spec.upgradeApproval !== "Automatic") return CHANNELS_SKIPPED;
   const newer = newerMinorChannels(channel, manifest.status?.channels?.map(({ name }) => name) ?? []);
   if (newer.length === 0) return pass("Recommended", "there is no newer minor channel");

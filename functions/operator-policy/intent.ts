@@ -1,10 +1,12 @@
-import { byBytes, MissingApiError, type Step } from "../../shared/index.ts";
+import { byBytes, HubUnavailableError, MissingApiError, type Step } from "../../shared/index.ts";
 import { InvalidPolicy } from "./invalid.ts";
 import type { Target } from "./names.ts";
 import { type PackageManifest, PackageManifests, type Policy, type Subscription, Subscriptions } from "./resources.ts";
 import { dnsLabel, type Settings } from "./settings.ts";
 import { parseSpec, type Spec } from "./spec.ts";
 import { expandTemplates } from "./template/expand.ts";
+
+export const PACKAGES_DOWN = "the PackageManifest API does not answer";
 
 /** What a valid policy asks for, with every default filled in. */
 export interface Intent extends Target {
@@ -14,6 +16,8 @@ export interface Intent extends Target {
   source: string | undefined;
   sourceNamespace: string | undefined;
   manifest: PackageManifest | undefined;
+  /** OLM's package server does not answer, so a manifest may exist all the same. */
+  packagesDown: boolean;
   /** The Subscription as it was when the pass began. */
   live: Subscription | undefined;
 }
@@ -32,13 +36,16 @@ export function channelOf(manifest: PackageManifest | undefined, name: string | 
 }
 type Channel = NonNullable<NonNullable<PackageManifest["status"]>["channels"]>[number];
 
-async function readManifests({ hub }: Step<Settings>, name: string): Promise<PackageManifest[]> {
+/** Undefined if the hub answers, but the aggregated API of PackageManifests does not. */
+async function readManifests({ hub }: Step<Settings>, name: string): Promise<PackageManifest[] | undefined> {
   try {
     const all = await hub.shared.list(PackageManifests, { namespace: "default", name });
     return all.filter(({ metadata }) => metadata.name === name).sort((a, b) => byBytes(catalogOf(a), catalogOf(b)));
   } catch (error) {
     if (error instanceof MissingApiError) return [];
-    throw error;
+    if (!(error instanceof HubUnavailableError) || error.status !== 503) throw error;
+    await hub.serverVersion();
+    return undefined;
   }
 }
 
@@ -63,7 +70,13 @@ export async function resolveIntent(step: Step<Settings>, policy: Policy): Promi
   const read = async (namespace: string | undefined): Promise<Subscription | undefined> =>
     namespace ? step.hub.get(Subscriptions, { name, namespace }) : undefined;
   const known = wanted.namespace ?? rememberedNamespace(policy, name);
-  const [offered, found] = await Promise.all([readManifests(step, name), read(known)]);
+  const [listed, found] = await Promise.all([readManifests(step, name), read(known)]);
+  const packagesDown = !listed;
+  if (packagesDown) step.note(`The policy goes on without a PackageManifest, because ${PACKAGES_DOWN}.`);
+  // The default namespace would be a guess, and what is in it may be another installation.
+  if (packagesDown && !known)
+    throw new InvalidPolicy(`the subscription's namespace is unknown because ${PACKAGES_DOWN}`);
+  const offered = listed ?? [];
   const fitting = offered.filter((each) => isFrom(each, wanted));
 
   const [first] = narrow(fitting, wanted.channel);
@@ -92,7 +105,9 @@ export async function resolveIntent(step: Step<Settings>, policy: Policy): Promi
         `${cause} package ${name} is not in the policy's catalog but in ${offered.map(catalogOf).join(", ")}`,
       );
     }
-    if (!manifest && !live) throw new InvalidPolicy(`${cause} PackageManifest ${name} was not found`);
+    if (!manifest && !live) {
+      throw new InvalidPolicy(`${cause} ${packagesDown ? PACKAGES_DOWN : `PackageManifest ${name} was not found`}`);
+    }
     if (musthave && candidates.length > 1) {
       throw new InvalidPolicy(
         `${cause} several catalogs offer ${name} (${candidates.map(catalogOf).join(", ")}): set source`,
@@ -106,5 +121,5 @@ export async function resolveIntent(step: Step<Settings>, policy: Policy): Promi
   if ((spec.operatorGroup?.namespace ?? namespace) !== namespace) {
     throw new InvalidPolicy(`spec.operatorGroup.namespace must be the subscription's namespace (${namespace})`);
   }
-  return { spec, name, namespace, channel, source, sourceNamespace, manifest, live };
+  return { spec, name, namespace, channel, source, sourceNamespace, manifest, packagesDown, live };
 }

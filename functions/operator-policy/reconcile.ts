@@ -77,7 +77,7 @@ async function evaluate(step: Step<Settings>, evaluation: Evaluation): Promise<v
   evaluation.policy = policy;
   findings.status.resolvedSubscriptionLabel = operatorKey(intent);
   findings.status.overlappingPolicies = overlapping;
-  evaluation.soon ||= overlapping !== undefined || holder !== undefined;
+  evaluation.soon ||= intent.packagesDown || overlapping !== undefined || holder !== undefined;
   if (overlapping)
     return reportInvalid(findings, `several enforced policies manage this operator (${overlapping.join(", ")})`);
 

@@ -4,6 +4,7 @@ import {
   OperatorGroups,
   PackageManifests,
   Policies,
+  Subscriptions,
 } from "../../../../functions/operator-policy/resources.ts";
 import { Namespaces } from "../../../../shared/index.ts";
 import { condition } from "../support.ts";
@@ -182,6 +183,43 @@ export default function (context) {
     };
     await a.step();
     expect(await a.list(OperatorGroups)).toHaveLength(1);
+  });
+
+  const down = (part) => (request, send) =>
+    part.test(request.path) ? { status: 503, body: "service unavailable" } : send(request);
+  const PACKAGES = /packages\.operators\.coreos\.com/;
+
+  test("while the package server is down, a policy is still enforced, and no check starts to pass", async () => {
+    const s = await context.scene({
+      channels: { "stable-1.0": ["minor.v1"], "stable-1.1": ["minor.v2"] },
+      name: "minor",
+    });
+    const subscription = { channel: "stable-1.0" };
+    await s.apply({ subscription });
+    s.state.intercept = down(PACKAGES);
+    expect(await s.apply({ subscription, upgradeApproval: "None" })).toEqual(["update Subscription"]);
+    expect((await s.subscription()).spec).toMatchObject({ source: "community", installPlanApproval: "Manual" });
+    const { requeueAt } = await s.step();
+    s.state.now = requeueAt;
+    expect((await s.step()).requeueAt - requeueAt).toBeLessThanOrEqual(30_000);
+    await s.apply({ subscription });
+    expect((await s.summary()).verdict).toBe("Compliant");
+    await s.apply({ subscription, complianceConfig: { minorChannelUpgradeAvailable: "NonCompliant" } });
+    expect((await s.summary()).verdict).toBe("NonCompliant");
+    s.state.intercept = down(/packages\.operators\.coreos\.com|^\/version/);
+    await expect(s.step()).rejects.toMatchObject({ name: "HubUnavailableError" });
+  });
+
+  test("while the package server is down, nothing is removed from a guessed namespace", async () => {
+    const s = await context.scene();
+    await context.hub.admin.create(Subscriptions, {
+      metadata: { name: s.name, namespace: s.namespace },
+      spec: { name: s.name, source: "community", sourceNamespace: "olm" },
+    });
+    s.state.settings = { defaultNamespace: s.namespace };
+    s.state.intercept = down(PACKAGES);
+    expect(await s.apply({ complianceType: "mustnothave", subscription: { namespace: undefined } })).toEqual([]);
+    expect(await s.message("ValidPolicySpec")).toContain("the PackageManifest API does not answer");
   });
 
   test("a cluster without OLM is named in the status", async () => {
