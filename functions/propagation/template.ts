@@ -4,6 +4,7 @@ import { belongsTo, bindingName, controllerOf, refreshed } from "./binding.ts";
 import { Blocked } from "./blocked.ts";
 import { claimMarks, type Marks, marksPatch } from "./claims.ts";
 import { BOUND, type Fingerprint, fingerprintOf, HELD, keyFor, SECRET_KEY, TRACKED } from "./fingerprint.ts";
+import { boundMark, heldMark } from "./generation.ts";
 import { type Claimant, choosePolicy, claimantsOf } from "./holder.ts";
 import type { Inputs } from "./inputs.ts";
 import type { Kind } from "./kinds.ts";
@@ -90,44 +91,56 @@ export class TemplateStep {
     });
     this.#explain(policy, verdict);
     const marks = claimMarks(policy);
-    const kept = verdict.keepHeld ? annotations[HELD] : undefined;
     const claim = (): Promise<KubeObject> =>
       this.#mark(this.#kind, template, {
         labels: { ...marks.labels, [TRACKED]: policy.id },
         annotations: {
           ...marks.annotations,
-          [HELD]: verdict.store === HELD ? JSON.stringify(fingerprint) : kept,
+          [HELD]: heldMark(template, fingerprint, verdict, marks.annotations),
           ...(key && { [SECRET_KEY]: key }),
         },
       });
+    const bindings = bindingsIn(template.metadata.namespace);
     if (verdict.action === "ship" && !annotations[HELD]) {
       // Moving the claim first would lose the old holder, whose change is what showed the edit to be older.
-      await this.#refresh(policy, template, fingerprint, verdict);
-      await claim();
+      const shipped = await this.#refresh(policy, template, fingerprint, verdict);
+      const claimed = await claim();
+      if (shipped)
+        await this.#mark(bindings, shipped, { labels: {}, annotations: boundMark(shipped, fingerprint, claimed) });
       return;
     }
     const claimed = await claim();
     if (verdict.action !== "hold") {
       await this.#refresh(policy, claimed, claimed === template ? fingerprint : fingerprintOf(claimed, key), verdict);
     } else if (this.#binding?.spec?.placement) {
-      const bound = verdict.store === BOUND && { [BOUND]: JSON.stringify(fingerprint) };
+      const bound =
+        verdict.store === BOUND
+          ? { [BOUND]: JSON.stringify({ ...fingerprint, generation: claimed.metadata.generation }) }
+          : boundMark(this.#binding, fingerprint, claimed);
       const wanted = { ...marks, annotations: { ...marks.annotations, ...bound } };
-      await this.#mark(bindingsIn(template.metadata.namespace), this.#binding, wanted);
+      await this.#mark(bindings, this.#binding, wanted);
     }
   }
 
-  async #refresh(policy: Policy, template: KubeObject, fingerprint: Fingerprint, { action }: Verdict): Promise<void> {
+  /** Returns the binding as it now is, unless it must wait. */
+  async #refresh(
+    policy: Policy,
+    template: KubeObject,
+    fingerprint: Fingerprint,
+    { action }: Verdict,
+  ): Promise<KubeObject | undefined> {
     const { hub, settings } = this.#step;
     const binding = this.#binding;
-    if (!(await this.#canBind())) return;
+    if (!(await this.#canBind())) return undefined;
     const fields = action === "refresh" ? await this.#inputs.policyFields(policy, this.#kind) : undefined;
     const versionRead = this.#template.metadata.resourceVersion;
     const wanted = refreshed(binding, { template, fingerprint, claim: policy, fields, versionRead, settings });
-    if (sameJson(wanted, binding)) return;
+    if (sameJson(wanted, binding)) return binding;
     await this.#confirm();
     const resource = bindingsIn(template.metadata.namespace);
-    await (binding ? hub.update(resource, wanted as Binding) : hub.create(resource, wanted));
+    const written = await (binding ? hub.update(resource, wanted as Binding) : hub.create(resource, wanted));
     this.wrote = true;
+    return written;
   }
 
   /** False while an earlier binding is on its way out. Its deletion brings the next step. */

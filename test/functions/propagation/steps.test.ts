@@ -371,6 +371,48 @@ describe.concurrent("lazy activation", () => {
     expect(await user.state()).toBe("first on A");
   });
 
+  const held = async () => {
+    const user = await manual();
+    await user.deployment();
+    await nextSecond();
+    await user.policy("A");
+    await user.policyStep();
+    await user.step();
+    return user;
+  };
+  const handOver = async (user) => {
+    await user.policy("B", {}, "second");
+    await user.policyStep(undefined, "second");
+    await user.remove(Policies, "first");
+    await user.step();
+    return user;
+  };
+  const edited = async (user) => {
+    await user.edit();
+    await nextSecond();
+    return user;
+  };
+
+  test.for([
+    ["was held", held, "first unbound"],
+    ["was held and handed over", () => held().then(handOver), "second unbound"],
+    ["was bound and handed over", () => onA().then(handOver), "second on A"],
+    ["was shipped and handed over", () => onA().then(edited).then(handOver), "second on A"],
+  ])("a new default is no edit to a Deployment that %s", async ([, arrange, state], { expect }) => {
+    const user = await arrange();
+    expect(await user.state()).toBe(state);
+    const around = async (request, send) => {
+      const response = await send(request);
+      return { ...response, body: response.body.replace('"revisionHistoryLimit"', '"novelty":true,$&') };
+    };
+    expect((await user.step({ around })).notes.join()).toContain("only the hub's defaults for it have changed");
+    expect(await user.step({ around })).toMatchObject({ writes: [], errors: [] });
+    expect(await user.state()).toBe(state);
+    await user.edit();
+    await user.step({ around });
+    expect(await user.state()).toMatch(/^(first on A|second on B)$/);
+  });
+
   test("a deleted binding is rebuilt from the current policy, once it is gone", async () => {
     const user = await onA();
     await user.policy("B");
