@@ -113,7 +113,7 @@ alarms:
 \`\`\`
 
 Paths are relative to the file. An unknown field is an error, and every error names its line and field. The file is
-UTF-8 and holds one document, of at most ${YAML_LIMITS.bytes / 2 ** 20} MiB, ${YAML_LIMITS.aliases} aliases and ${YAML_LIMITS.depth} levels of nesting. It needs no secret: settings are
+UTF-8 and holds one document, of at most ${YAML_LIMITS.bytes / 2 ** 20} MiB, ${YAML_LIMITS.tokens} tokens, ${YAML_LIMITS.aliases} aliases and ${YAML_LIMITS.depth} levels of nesting. It needs no secret: settings are
 compiled into the bundles, so put none there.
 
 Where a command has them, \`--controllers LIST\` replaces the file's choice of controllers and keeps their settings, and
