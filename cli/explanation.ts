@@ -10,6 +10,7 @@ import { coveringPause } from "../shared/runtime/pause-reach.ts";
 import { describePause, pauseOf, type Target } from "../shared/runtime/pauses.ts";
 import { ask, readWatched, watchesOf } from "../shared/runtime/watched.ts";
 import { timestamp } from "../shared/time.ts";
+import type { Watch } from "../shared/watch.ts";
 import { Actor } from "./rehearsal/actor.ts";
 import { type Change, changesOf, type PlannedEvent } from "./rehearsal/changes.ts";
 import { Stage } from "./rehearsal/stage.ts";
@@ -35,6 +36,8 @@ export interface Explanation {
   steps: ExplainedStep[];
   /** Keys that would run too, and were not rehearsed. */
   unrehearsed: string[];
+  /** Keys whose steps read every object of its kind. They run only when asked for. */
+  skipped: string[];
   changes: Change[];
   events: PlannedEvent[];
   forbidden: string[];
@@ -58,6 +61,17 @@ async function keysOf({ watches, transport, discovery }: Actor, object: KubeObje
   return [];
 }
 
+/** The keys that all objects of a kind report to, unless this one has no other. */
+function fanInKeys({ watches }: Actor, object: KubeObject): string[] {
+  const fansIn = ({ pace }: Watch, parsed: KubeObject): boolean =>
+    ["settled", "summary"].includes(typeof pace === "function" ? pace(parsed) : (pace ?? ""));
+  const narrow = watches.map(
+    (watch): Watch => ({ ...watch, keys: (parsed) => (fansIn(watch, parsed) ? [] : watch.keys(parsed)) }),
+  );
+  const own = ask(narrow, object, "keys");
+  return own.length > 0 ? ask(watches, object, "keys").filter((key) => !own.includes(key)) : [];
+}
+
 async function pausesOn(configured: Configured, hub: Transport, object: KubeObject): Promise<string[]> {
   const pauses = new Pauses(configured, hub);
   const { state } = await pauses.read(0);
@@ -72,7 +86,7 @@ export async function explain(
   hub: Transport,
   controllers: readonly Configured[],
   argument: string,
-  namespace: string | undefined,
+  { namespace, all }: { namespace?: string | undefined; all?: boolean | undefined },
 ): Promise<Explanation> {
   const stage = new Stage(hub, Date.now);
   const cast = controllers.map((configured) => ({ configured, actor: new Actor(configured, stage, Date.now) }));
@@ -83,13 +97,17 @@ export async function explain(
     const names = cast.map(({ actor }) => actor.name).join(", ");
     throw new InputError(`${target.kind} is not a kind that ${names} watches: choose controllers with --controllers`);
   }
-  const [paused, steps, unrehearsed] = [new Set<string>(), [] as ExplainedStep[], [] as string[]];
+  const paused = new Set<string>();
+  const steps: ExplainedStep[] = [];
+  const unrehearsed: string[] = [];
+  const skipped: string[] = [];
   let exists = false;
   for (const { configured, actor } of following(target)) {
     const object = await readWatched(new HubReader(actor.transport, actor.discovery), actor.watches, target);
     exists ||= Boolean(object.metadata.creationTimestamp);
     for (const sentence of await pausesOn(configured, hub, object)) paused.add(sentence);
     const queue = new Map<string, FollowUp>((await keysOf(actor, object)).map((key) => [key, { key }]));
+    for (const key of all ? [] : fanInKeys(actor, object)) if (queue.delete(key)) skipped.push(key);
     const run = new Set<string>();
     for (const each of queue.values()) {
       if (run.size === MOST_STEPS) break;
@@ -114,6 +132,7 @@ export async function explain(
     paused: [...paused],
     steps,
     unrehearsed,
+    skipped,
     ...changesOf(stage),
     forbidden: [...stage.forbidden],
   };

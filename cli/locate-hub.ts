@@ -32,7 +32,8 @@ export async function locateHub(flags: HubFlags): Promise<{ connection: Connecti
     if (connection) return { connection, run: undefined };
     throw new NoHubError(`kubectl's current context is not the hub of ${file}, ${server}: give --kubeconfig`);
   }
-  if (flags.stack || localRuns().length === 0) throw new NoHubError("which hub? Give --kubeconfig");
+  if (flags.stack || localRuns().length === 0)
+    throw new NoHubError("nothing says which hub is meant: give --kubeconfig");
   const run = named ?? chooseRun();
   return { connection: kubeconfigConnection(run.kubeconfig), run };
 }

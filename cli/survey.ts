@@ -1,7 +1,7 @@
 import { patient } from "../functions/rotate-tokens/patient.ts";
 import { findConfigFile, readConfigFile } from "../infra/config.ts";
 import type { Configured, Finding } from "../shared/controller.ts";
-import { messageOf } from "../shared/errors.ts";
+import { InputError, messageOf } from "../shared/errors.ts";
 import { Hub } from "../shared/hub/client.ts";
 import type { Transport } from "../shared/hub/transport.ts";
 import { BATCH_QUEUE, TIMER_QUEUE, workQueue } from "../shared/queues/topology.ts";
@@ -37,30 +37,26 @@ export interface Sources {
 
 /** Either the hub or the stack is enough. Whichever of them was named and cannot be reached is an error. */
 export async function findSources(flags: HubFlags): Promise<Sources> {
-  const [notes, errors] = [[] as string[], [] as string[]];
+  const notes: string[] = [];
+  const errors: string[] = [];
   const file = findConfigFile(flags.config);
   const deployed = Boolean(flags.stack ?? (file !== undefined && !flags.local && (await readConfigFile(file)).hub));
   const hub = await findHub(flags).catch((error: unknown) => {
-    (error instanceof NoHubError ? notes : errors).push(`Only the queues are shown: ${messageOf(error)}`);
+    if (error instanceof NoHubError) notes.push(`The hub is not read: ${error.message}`);
+    else errors.push(messageOf(error));
     return undefined;
   });
   const local = deployed ? undefined : (hub?.run?.endpoint ?? flags.local);
-  const looked = deployed || local || (!hub && flags.kubeconfig === undefined);
-  if (!looked) notes.push("No local run works on this hub and no deployment was named, so no queues are shown.");
-  const finding = looked
-    ? findStack({ ...flags, local }).catch((error: unknown) => {
-        errors.push(`No queues are shown: ${messageOf(error)}`);
-        return undefined;
-      })
-    : undefined;
-  const [stack, config] = await Promise.all([finding, hub && configFor(flags, hub.run)]);
+  const named = deployed || local || (errors.length > 0 && flags.kubeconfig === undefined);
+  if (!named) notes.push("No local run works on this hub and no deployment was named, so no queues are shown.");
+  const finding = named ? findStack({ ...flags, local }) : undefined;
+  const [stack, config] = await Promise.all([
+    finding?.catch((error: unknown) => void errors.push(messageOf(error))),
+    hub && configFor(flags, hub.run),
+  ]);
   if (!hub && !stack) {
-    const causes = [...errors, ...notes].map((text) => text.slice(text.indexOf(": ") + 2));
-    throw new Error(
-      errors.length > 1 || flags.kubeconfig || deployed
-        ? causes.join("; ")
-        : "no hubstep run is active and no deployment is named: give --kubeconfig, --config or --stack",
-    );
+    const unnamed = "no hubstep run is active and no deployment is named: give --kubeconfig, --config or --stack";
+    throw new InputError([...new Set(errors)].join("; ") || unnamed);
   }
   const controllers = config?.controllers ?? [];
   const configured = controllers.map(({ controller }) => controller.name);

@@ -11,7 +11,7 @@ import { CLI } from "../hubstep.ts";
 
 export function statusCases(world) {
   const ask = (what, namespace = undefined) =>
-    explain(world.reader.transport, world.stack.controllers, what, namespace);
+    explain(world.reader.transport, world.stack.controllers, what, { namespace });
   const notes = ({ steps }) => steps.flatMap((step) => step.notes).join("\n");
 
   test("explain says what an object waits for, what holds it, and what the next step would do", async () => {
@@ -25,7 +25,7 @@ export function statusCases(world) {
     await world.pause("clustermanagementaddon/agent", { reason: "look \u001b[31mout" });
     await applyTemplate(admin, "agent", { image: "example.com/agent:9" });
     const [waiting, paused, absent] = await Promise.all([
-      world.cli("explain", "managedclusteraddon/slow", "-n", clusters[2]),
+      world.cli("explain", "managedclusteraddon/slow", "-n", clusters[2], "--all"),
       world.cli("explain", "ManagedClusterAddOn/agent", "-n", clusters[0]),
       world.cli("explain", "managedclusteraddon/slow", "-n", "elsewhere"),
     ]);
@@ -35,6 +35,8 @@ export function statusCases(world) {
     );
     expect(paused.stdout).toMatch(/ClusterManagementAddOn agent is paused since \S+ \(look \\u001b\[31mout\)/);
     expect(paused.stdout).toMatch(/~ change ManifestWork [\s\S]*\+ \S+image: example.com\/agent:9/);
+    expect(waiting.stdout).toContain("0 of 3 clusters completed");
+    expect(paused.stdout).toContain("--all also runs rollout/agent");
     expect(absent.stdout).toMatch(/does not exist[\s\S]*Cluster elsewhere is in no decision/);
   });
 
