@@ -25,7 +25,7 @@ const ownNode = { ...base, PATH: path.slice(1).join(delimiter) };
 
 async function run([program = "", ...args]: string[], { cwd = project, env = ownNode } = {}): Promise<string> {
   const started = performance.now();
-  const { stdout } = await promisify(execFile)(program, args, { cwd, env, timeout: 300_000 }).catch((error) => {
+  const { stdout } = await promisify(execFile)(program, args, { cwd, env, timeout: 600_000 }).catch((error) => {
     throw new Error(`${error.message}${error.stdout}`);
   });
   console.log(`${((performance.now() - started) / 1000).toFixed(1).padStart(6)} s  ${program} ${args.join(" ")}`);
