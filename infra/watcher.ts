@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { Stack } from "aws-cdk-lib";
+import { Annotations, Stack } from "aws-cdk-lib";
 import {
   AwsLogDriverMode,
   Cluster,
@@ -11,6 +11,7 @@ import {
   LogDriver,
   OperatingSystemFamily,
 } from "aws-cdk-lib/aws-ecs";
+import { PolicyStatement } from "aws-cdk-lib/aws-iam";
 import { Asset } from "aws-cdk-lib/aws-s3-assets";
 import { Construct } from "constructs";
 import { WATCHER } from "../shared/rbac.ts";
@@ -23,6 +24,26 @@ const MOUNT = "/hubstep";
 
 /** Node sizes its heap from the host's memory, not the task's. */
 const NODE_FLAGS = ["--max-old-space-size=384", "--max-semi-space-size=4"];
+
+const PRIVATE_ECR = /^(\d{12})\.dkr[.-]ecr(?:-fips)?\.([a-z0-9-]+)\.(?:amazonaws\.com(?:\.cn)?|on\.aws)\/([^:@]+)/;
+
+/** Lets ECS pull an image that lies in a private ECR repository. Other registries know nothing of IAM. */
+function allowPull(task: FargateTaskDefinition, image: string): void {
+  const [, account, region, resourceName] = PRIVATE_ECR.exec(image) ?? [];
+  if (!resourceName) return;
+  const repository = Stack.of(task).formatArn({
+    service: "ecr",
+    account,
+    region,
+    resource: "repository",
+    resourceName,
+  });
+  const actions = ["ecr:BatchCheckLayerAvailability", "ecr:BatchGetImage", "ecr:GetDownloadUrlForLayer"];
+  task.addToExecutionRolePolicy(new PolicyStatement({ actions, resources: [repository] }));
+  task.addToExecutionRolePolicy(new PolicyStatement({ actions: ["ecr:GetAuthorizationToken"], resources: ["*"] }));
+  except(task, "IAM5[Resource::*]", "ECR's GetAuthorizationToken cannot be limited to a repository.");
+  Annotations.of(task).acknowledgeWarning("@aws-cdk/aws-ecs:ecrImageRequiresPolicy");
+}
 
 export interface WatcherTaskProps {
   shared: Shared;
@@ -53,6 +74,7 @@ export class WatcherTask extends Construct {
       volumes: [{ name: "bundle" }],
     });
     except(task, "ECS2", "The environment holds only the names of queues and secrets.");
+    for (const image of [aws.nodeImage, aws.awsCliImage]) allowPull(task, image);
     const logging = LogDriver.awsLogs({ logGroup, streamPrefix: WATCHER, mode: AwsLogDriverMode.NON_BLOCKING });
     const file = `${MOUNT}/${BUNDLE_FILE}`;
     const watcher = task.addContainer("watcher", {

@@ -197,6 +197,10 @@ describe("the construct in an app of one's own", () => {
       name: "fleet",
       hub: { server: "https://hub.example.com" },
       alarms: { emails: ["ops@example.com"] },
+      aws: {
+        nodeImage: "111122223333.dkr.ecr.eu-west-1.amazonaws.com/mirror/node:24-slim",
+        awsCliImage: `444455556666.dkr.ecr.us-east-2.amazonaws.com/aws-cli@sha256:${"0".repeat(64)}`,
+      },
     };
     const configs = {
       eks: await loadConfig({ file: join(root, "examples/private-eks.yaml") }),
@@ -240,6 +244,23 @@ describe("the construct in an app of one's own", () => {
       AlarmDescription: expect.stringContaining("https://git.example.com/platform/hubstep/docs/runbook.md#"),
     });
     expect(all(other, "AWS::SNS::Subscription")).toMatchObject([{ Protocol: "email", Endpoint: "ops@example.com" }]);
+  });
+
+  test("lets ECS pull private ECR images, from their repositories alone", () => {
+    const pulls = (template) => {
+      const [{ ExecutionRoleArn }] = all(template, "AWS::ECS::TaskDefinition");
+      return template.grants(ExecutionRoleArn).filter(({ action }) => action.startsWith("ecr:"));
+    };
+    const resources = (name) =>
+      pulls(other).flatMap(({ action, resource }) => (action === `ecr:${name}` ? [resource] : []));
+    for (const action of ["BatchCheckLayerAvailability", "BatchGetImage", "GetDownloadUrlForLayer"]) {
+      expect(resources(action).sort()).toEqual([
+        "arn:aws:ecr:eu-west-1:111122223333:repository/mirror/node",
+        "arn:aws:ecr:us-east-2:444455556666:repository/aws-cli",
+      ]);
+    }
+    expect(resources("GetAuthorizationToken")).toEqual(["*"]);
+    expect(pulls(eks)).toEqual([]);
   });
 
   test("shares no name between two hubs", () => {
