@@ -8,6 +8,8 @@ import { Hubstep } from "./hubstep.ts";
 import { ROOT } from "./own-module.ts";
 
 const EXAMPLE = {
+  // Under the default name, a deployment that forgot its config file would replace the real stack.
+  name: "hubstep-example",
   hub: { server: "https://hub.example.com:6443" },
   controllers: {
     ...Object.fromEntries(Object.keys(BUILT_IN).map((name) => [name, {}])),

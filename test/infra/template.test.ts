@@ -57,23 +57,27 @@ describe("the example stack, from the CDK's command line with no config file", (
       env,
       stdio: "pipe",
     });
-    template = new Template(join(scratch, "cdk.out"), "hubstep");
+    template = new Template(join(scratch, "cdk.out"), "hubstep-example");
+  });
+
+  test("cannot replace a stack of the default name", () => {
+    expect(globSync("*.template.json", { cwd: join(scratch, "cdk.out") })).toEqual(["hubstep-example.template.json"]);
   });
 
   test("has the queues of the local stack, encrypted and TLS-only, with their URLs as outputs", () => {
     const definitions = queueDefinitions(Object.keys(BUILT_IN), DEFAULT_TUNING);
-    expect(JSON.parse(JSON.stringify(queuesOf(template)).replaceAll("hubstep_", ""))).toEqual(definitions);
+    expect(JSON.parse(JSON.stringify(queuesOf(template)).replaceAll("hubstep-example_", ""))).toEqual(definitions);
     const queues = all(template, "AWS::SQS::Queue");
     expect(queues.every(({ SqsManagedSseEnabled }) => SqsManagedSseEnabled)).toBe(true);
     const denials = all(template, "AWS::SQS::QueuePolicy").flatMap(({ PolicyDocument }) => PolicyDocument.Statement);
     expect(denials).toMatchObject(
       queues.map(() => ({ Effect: "Deny", Condition: { Bool: { "aws:SecureTransport": "false" } } })),
     );
-    const { Outputs } = raw("cdk.out", "hubstep");
+    const { Outputs } = raw("cdk.out", "hubstep-example");
     expect(Object.values(Outputs).map(({ Value }) => Value.Ref)).toEqual(
       expect.arrayContaining(queues.map(({ id }) => id)),
     );
-    expect(Outputs).toHaveProperty("HubstepTimersUrl");
+    expect(Outputs).toHaveProperty("HubstepExampleTimersUrl");
   });
 
   test("caps concurrency, allows self-feeding chains, and lets logs expire", () => {
