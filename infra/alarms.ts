@@ -75,8 +75,8 @@ function controllerAlarms({ name: stack, controllers, alarms }: Config): AlarmSp
     {
       section: "runaway-loop",
       subject: name,
-      text: `${name} has run more than ${alarms.runawaySteps} steps in every five minutes of an hour.`,
-      metric: ownMetric(stack, name, "Steps"),
+      text: `${name} has run more than ${alarms.runawaySteps} steps in every five minutes of an hour, besides its periodic checks.`,
+      metric: ownMetric(stack, name, "BusySteps"),
       periods: 12,
       limit: { above: alarms.runawaySteps },
     },

@@ -18,6 +18,15 @@ import { runStep } from "./step.ts";
 /** Kept back from the function's timeout, to send a timed-out step's retry. */
 const WRAP_UP_MS = 10_000;
 
+const TIMER = "timer";
+/** Timers of one key that come closer together than this are a loop, not a periodic check. */
+const SHORTEST_PERIOD_MS = 5000;
+
+/** Whether a step that wrote nothing was a periodic check, of which an idle hub has any number. */
+function isPeriodic({ cause, due = 0 }: Message, { requeueAt = Number.POSITIVE_INFINITY }: Result): boolean {
+  return cause === TIMER && requeueAt - due >= SHORTEST_PERIOD_MS;
+}
+
 /** Several messages of one key need one step, since it starts after all of them were sent. */
 function collapse(messages: [Message, ...Message[]]): Message {
   const most = (field: "due" | "attempt" | "waits"): number | undefined =>
@@ -42,7 +51,7 @@ export function controllerHandler(configured: Configured, services: Services & {
     );
     if (requeueAt === undefined || requeueAt === Number.POSITIVE_INFINITY) return envelopes;
     const now = clock();
-    return [...envelopes, toTimer({ v: 1, controller, key, cause: "timer", due: unusedDue(requeueAt, now, due) }, now)];
+    return [...envelopes, toTimer({ v: 1, controller, key, cause: TIMER, due: unusedDue(requeueAt, now, due) }, now)];
   }
 
   function afterFailure(message: Message, error: unknown, counts: Counts): Envelope[] {
@@ -69,6 +78,10 @@ export function controllerHandler(configured: Configured, services: Services & {
     const { key, cause } = message;
     if (isProbe(key)) return [await runProbe(message, services, counts), false];
     counts.add("Steps");
+    let wrote = false;
+    const countBusy = (result: Result): void => {
+      if (wrote || !isPeriodic(message, result)) counts.add("BusySteps");
+    };
     return runStep(configured, message, {
       transport,
       discovery,
@@ -78,10 +91,19 @@ export function controllerHandler(configured: Configured, services: Services & {
       timeoutMs: remainingMs() - WRAP_UP_MS,
       metric: (name, value) => counts.add(name, value),
       onHold: (why) => log.info("step held", { controller, key, cause, why }),
-      onWrite: (write) => log.info("hub write", { controller, key, cause, ...write }),
+      onWrite: (write) => {
+        wrote = true;
+        log.info("hub write", { controller, key, cause, ...write });
+      },
     }).then(
-      (result) => [afterSuccess(message, result), true],
-      (error: unknown) => [afterFailure(message, error, counts), false],
+      (result) => {
+        countBusy(result);
+        return [afterSuccess(message, result), true];
+      },
+      (error: unknown) => {
+        countBusy({});
+        return [afterFailure(message, error, counts), false];
+      },
     );
   }
 

@@ -167,6 +167,11 @@ describe("the example stack, from the CDK's command line with no config file", (
     expect(all(template, "AWS::CloudWatch::Dashboard")).toHaveLength(1);
   });
 
+  test("takes no periodic check for a runaway", () => {
+    const runaway = alarmsOf(template).filter(({ AlarmName }) => AlarmName.includes("runaway-loop"));
+    expect(runaway.map(({ MetricName }) => MetricName)).toEqual(Object.keys(BUILT_IN).map(() => "BusySteps"));
+  });
+
   test("alarms on AWS's metrics only as AWS's own catalogue lists them", () => {
     const cdk = dirname(createRequire(import.meta.url).resolve("aws-cdk-lib"));
     const catalogue = ["sqs", "lambda"].flatMap((service) => {
