@@ -2,15 +2,28 @@ import { cpSync, mkdirSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { buildSync } from "esbuild";
+import type { Asset } from "../shared/controller.ts";
 import { ownModule, ROOT } from "./own-module.ts";
 
 export const BUNDLE_FILE = "index.mjs";
+
+type Folder = Extract<Asset, { directory: string }>;
 
 export interface BundleSource {
   /** The entry module's text. */
   entry: string;
   /** Folders to ship beside it, by their path in the bundle. */
-  directories?: Readonly<Record<string, string>>;
+  directories?: Readonly<Record<string, string | Folder>>;
+}
+
+function ship({ directory, only }: Folder, target: string): void {
+  for (const path of only?.(directory) ?? ["."]) {
+    cpSync(join(directory, path), join(target, path), {
+      recursive: true,
+      dereference: true,
+      filter: (file) => !file.endsWith("/.git"),
+    });
+  }
 }
 
 /** Builds one self-contained file in a folder that lasts until `stage`, which must copy it, returns. */
@@ -35,11 +48,7 @@ export function withBundle<T>({ entry, directories = {} }: BundleSource, stage: 
       logLevel: "silent",
     });
     for (const [path, from] of Object.entries(directories)) {
-      cpSync(from, join(directory, path), {
-        recursive: true,
-        dereference: true,
-        filter: (file) => !file.endsWith("/.git"),
-      });
+      ship(typeof from === "string" ? { directory: from } : from, join(directory, path));
     }
     return stage(directory);
   } finally {

@@ -69,8 +69,11 @@ export interface MetricDeclaration {
   alarm?: boolean;
 }
 
-/** A folder shipped with the controller's function, or a program that it runs. */
-export type Asset = { directory: string } | { program: "helm" };
+/**
+ * A folder shipped with the controller's function, or a program that it runs. With `only`, just the files and folders
+ * that it names, relative to the directory, are shipped.
+ */
+export type Asset = { directory: string; only?(directory: string): readonly string[] } | { program: "helm" };
 
 /** Something that an operator should see in `hubstep status`. */
 export interface Finding {

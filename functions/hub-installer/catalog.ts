@@ -2,6 +2,7 @@ import { hash } from "node:crypto";
 import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join, relative } from "node:path";
 import { gunzipSync } from "node:zlib";
+import { CORE_SCHEMA, load, mergeTag } from "js-yaml";
 import * as z from "zod";
 import { describeObject, InputError, messageOf, readYamlFile, sha256 } from "../../shared/index.ts";
 import { type ChartFacts, chartFacts } from "./chart-facts.ts";
@@ -96,8 +97,12 @@ function readComponent(root: string, listed: z.infer<typeof componentSchema>): C
   return { ...listed, ...chartFacts(sources.map(textOf)), directory, digest: digestOf(directory, files) };
 }
 
+function manifestFiles(directory: string): File[] {
+  return existsSync(directory) ? filesUnder(directory).filter(({ path }) => /\.(ya?ml|json)$/i.test(path)) : [];
+}
+
 function readFolder(directory: string, wanted: string): Folder {
-  const files = existsSync(directory) ? filesUnder(directory).filter(({ path }) => /\.(ya?ml|json)$/i.test(path)) : [];
+  const files = manifestFiles(directory);
   function read(): Manifest[] {
     const origins = new Map<string, string>();
     return files.flatMap((file) =>
@@ -127,6 +132,18 @@ export async function readCatalog(root: string): Promise<Catalog> {
       ? error
       : new InputError(`cannot read the catalogue ${root}: ${messageOf(error)}`);
   }
+}
+
+/** What `readCatalog` reads of a catalogue that it has accepted. Anything else in the folder may be private. */
+export function catalogPaths(root: string): string[] {
+  const text = readFileSync(join(root, "catalog.yaml"), "utf8");
+  const { components } = catalogSchema.parse(load(text, { schema: CORE_SCHEMA.withTags(mergeTag) }));
+  const manifests = ["crds", "roles"].flatMap((folder) => manifestFiles(join(root, folder)));
+  return [
+    "catalog.yaml",
+    ...components.map(({ name }) => join("charts", name)),
+    ...manifests.map(({ path }) => relative(root, path)),
+  ];
 }
 
 let latest: { id: string; catalog: Catalog } | undefined;

@@ -1,5 +1,6 @@
 import { type Asset, defineController } from "../../shared/index.ts";
 import { permissions, watches } from "./access.ts";
+import { catalogPaths } from "./catalog.ts";
 import { prepare } from "./prepare.ts";
 import { reconcile } from "./reconcile.ts";
 import { propose, report } from "./report.ts";
@@ -27,7 +28,7 @@ export default defineController({
     },
   ],
   assets: ({ catalog }): Record<string, Asset> =>
-    catalog ? { catalog: { directory: catalog }, helm: { program: "helm" } } : {},
+    catalog ? { catalog: { directory: catalog, only: catalogPaths }, helm: { program: "helm" } } : {},
   prepare,
   reconcile,
   report,

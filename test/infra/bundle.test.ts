@@ -1,0 +1,27 @@
+import { cpSync, globSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { readCatalog } from "../../functions/hub-installer/catalog.ts";
+import controller from "../../functions/hub-installer/controller.ts";
+import { withBundle } from "../../infra/bundle.ts";
+import { catalogOf, clusterRole, configMap, temporaryDirectory } from "../functions/hub-installer/support.ts";
+
+test("a bundle holds the whole catalogue, and nothing that lies beside it", async () => {
+  const strays = ["admin.kubeconfig", "hubstep.yaml", "roles/key.pem", "charts/unlisted/Chart.yaml"];
+  const files = {
+    "roles/more/a.YML": JSON.stringify(clusterRole("a")),
+    ...Object.fromEntries(strays.map((path) => [path, "private"])),
+  };
+  const catalog = catalogOf({ app: [configMap("app")] }, { files });
+  const directories = { "assets/0": controller.assets({ catalog }).catalog };
+  const copy = temporaryDirectory();
+  withBundle({ entry: "", directories }, (bundle) => cpSync(join(bundle, "assets/0"), copy, { recursive: true }));
+  const shipped = globSync("**", { cwd: copy }).filter((path) => statSync(join(copy, path)).isFile());
+  expect(shipped.sort()).toEqual([
+    "catalog.yaml",
+    "charts/app/Chart.yaml",
+    "charts/app/templates/all.yaml",
+    "roles/more/a.YML",
+  ]);
+  expect((await readCatalog(copy)).digest).toBe((await readCatalog(catalog)).digest);
+});
