@@ -55,7 +55,7 @@ export class Settler {
       this.#held.set(id, { timer: resting, since: undefined, notBefore: performance.now() + rest });
       this.#release(message);
     };
-    this.#held.set(id, { timer: setTimeout(release, due - now), since, notBefore });
+    this.#held.set(id, { timer: setTimeout(release, Math.max(0, due - now)), since, notBefore });
   }
 
   stop(): void {
