@@ -8,9 +8,8 @@ import type { Transport } from "../shared/hub/transport.ts";
 import { Pauses } from "../shared/runtime/pause-gate.ts";
 import { coveringPause } from "../shared/runtime/pause-reach.ts";
 import { describePause, pauseOf, type Target } from "../shared/runtime/pauses.ts";
-import { ask, readWatched, watchesOf } from "../shared/runtime/watched.ts";
+import { ask, readWatched, watchesOf, withoutFanIn } from "../shared/runtime/watched.ts";
 import { timestamp } from "../shared/time.ts";
-import type { Watch } from "../shared/watch.ts";
 import { Actor } from "./rehearsal/actor.ts";
 import { type Change, changesOf, type PlannedEvent } from "./rehearsal/changes.ts";
 import { Stage } from "./rehearsal/stage.ts";
@@ -63,12 +62,7 @@ async function keysOf({ watches, transport, discovery }: Actor, object: KubeObje
 
 /** The keys that all objects of a kind report to, unless this one has no other. */
 function fanInKeys({ watches }: Actor, object: KubeObject): string[] {
-  const fansIn = ({ pace }: Watch, parsed: KubeObject): boolean =>
-    ["settled", "summary"].includes(typeof pace === "function" ? pace(parsed) : (pace ?? ""));
-  const narrow = watches.map(
-    (watch): Watch => ({ ...watch, keys: (parsed) => (fansIn(watch, parsed) ? [] : watch.keys(parsed)) }),
-  );
-  const own = ask(narrow, object, "keys");
+  const own = ask(withoutFanIn(watches), object, "keys");
   return own.length > 0 ? ask(watches, object, "keys").filter((key) => !own.includes(key)) : [];
 }
 

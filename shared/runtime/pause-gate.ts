@@ -19,11 +19,12 @@ import {
   type PauseState,
   pauseOf,
 } from "./pauses.ts";
-import { ask, readWatched, stubOf } from "./watched.ts";
+import { ask, readWatched, stubOf, withoutFanIn } from "./watched.ts";
 
 /** One controller's pauses, for all the steps of one function instance. */
 export class Pauses extends PauseReader {
   readonly controller: string;
+  /** A pause passes down to what an object drives, never up to what it reports to. */
   readonly watches: readonly Watch[];
   readonly discovery: Discovery;
   readonly #hub: HubReader;
@@ -32,7 +33,7 @@ export class Pauses extends PauseReader {
   constructor({ controller, settings }: Configured, transport: Transport, discovery = new Discovery(transport)) {
     super(transport);
     this.controller = controller.name;
-    this.watches = controller.watches(settings);
+    this.watches = withoutFanIn(controller.watches(settings));
     this.discovery = discovery;
     this.#hub = new HubReader(transport, discovery);
   }

@@ -31,6 +31,20 @@ export function ask(
   });
 }
 
+/** The same watches, silent where objects report to a step that sums up many of them: that step is not theirs. */
+export function withoutFanIn(watches: readonly Watch[]): Watch[] {
+  return watches.map((watch): Watch => {
+    const { pace } = watch;
+    const fansIn = (object: KubeObject): boolean =>
+      ["settled", "summary"].includes(typeof pace === "function" ? pace(object) : (pace ?? ""));
+    return {
+      ...watch,
+      keys: (object) => (fansIn(object) ? [] : watch.keys(object)),
+      signals: watch.signals && ((object) => (fansIn(object) ? [] : (watch.signals?.(object) ?? []))),
+    };
+  });
+}
+
 /** An object of which only the name is known. */
 export function stubOf({ group, kind, namespace, name }: Target): KubeObject {
   return { apiVersion: `${group}/v1`, kind, metadata: { name, namespace, uid: "", resourceVersion: "" } };
