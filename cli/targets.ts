@@ -30,7 +30,10 @@ async function resourcesCalled(transport: Transport, word: string): Promise<Reso
   const lists = ["/api", "/apis"].map(async (path) => {
     const { status, body } = await transport({ method: "GET", path, accept: ACCEPT });
     if (status !== 200) throw errorFor("discover the hub's kinds", status, parseStatus(body));
-    return groupsSchema.parse(JSON.parse(body)).items;
+    const groups = groupsSchema.safeParse(JSON.parse(body)).data;
+    if (!groups)
+      throw new InputError("cannot look up kinds: the hub lacks the aggregated discovery of Kubernetes 1.27");
+    return groups.items;
   });
   const found = new Map<string, Resource>();
   for (const { metadata, versions } of (await Promise.all(lists)).flat()) {

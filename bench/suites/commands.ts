@@ -1,5 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
+import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { ManagedClusterAddOns } from "../../functions/addons/api/addon.ts";
@@ -12,7 +13,8 @@ import { startWorkAgent } from "../../local/work-agent.ts";
 import { crdsFor } from "../crds.ts";
 import { type BenchOptions, cpuSeconds, Report, runHubstep, type Sample } from "../harness.ts";
 
-const CLI = join(import.meta.dirname, "../../cli/main.ts");
+/** Set `HUBSTEP_CLI` to dist/cli/main.js to time the package, which need not strip types as it starts. */
+const CLI = process.env.HUBSTEP_CLI || join(import.meta.dirname, "../../cli/main.ts");
 const ADDON = "agent";
 /** Loaded before the command, to say what it used as it exits. */
 const USAGE = `data:text/javascript,import{writeSync}from"node:fs";process.on("exit",()=>writeSync(3,JSON.stringify(process.resourceUsage())))`;
@@ -61,6 +63,7 @@ async function onFleet(report: Report, size: number, runs: number): Promise<void
     stops.unshift(() => run.stop());
     await install(hub, clusters);
     const here = ["--kubeconfig", hub.kubeconfig];
+    const local = ["--local", /queues at (\S+)/.exec(await readFile(run.logFile, "utf8"))?.[1] ?? ""];
     const settled = (): Promise<unknown> =>
       command(["status", ...here], /addons +no +0 +0 [\s\S]* (\d+)\/\1 /).catch(() => undefined);
     await waitFor("the queues to drain", settled, { timeoutMs: 600_000, intervalMs: 1000 });
@@ -77,8 +80,8 @@ async function onFleet(report: Report, size: number, runs: number): Promise<void
       await time(`${state}, plan`, ["plan", ...here], plan);
     };
     await reads("converged", /No changes/);
-    await time("doctor", ["doctor", "--local"], /ok +round trip/, 1);
-    await time("retry", ["retry", "addons", `addon/${ADDON}`, "--local"], /^Sent/, 1);
+    await time("doctor", ["doctor", ...local], /ok +round trip/, 1);
+    await time("retry", ["retry", "addons", `addon/${ADDON}`, ...local], /^Sent/, 1);
     await time("pause", ["pause", "addons", ...here], /^Paused/, 1);
     await applyTemplate(hub.admin, ADDON, { image: "example.com/agent:2" });
     await reads("before an upgrade", new RegExp(`ManifestWork +0 +${size} +0`));
@@ -88,7 +91,7 @@ async function onFleet(report: Report, size: number, runs: number): Promise<void
   }
 }
 
-/** Each command from start to exit, with one add-on on every cluster. No other `hubstep run` may be active. */
+/** Each command from start to exit, with one add-on on every cluster. */
 export default async function run({ sizes = [100, 3500], runs }: BenchOptions): Promise<void> {
   const report = new Report();
   for (let turn = 0; turn < Math.max(5, runs); turn++) report.add("--help", await command(["--help"], /^Usage/));
