@@ -7,13 +7,13 @@ import { ownModule, ROOT } from "./own-module.ts";
 
 export const BUNDLE_FILE = "index.mjs";
 
-type Folder = Extract<Asset, { directory: string }>;
+export type Folder = Extract<Asset, { directory: string }>;
 
 export interface BundleSource {
   /** The entry module's text. */
   entry: string;
   /** Folders to ship beside it, by their path in the bundle. */
-  directories?: Readonly<Record<string, string | Folder>>;
+  directories?: Readonly<Record<string, Folder>>;
 }
 
 function ship({ directory, only }: Folder, target: string): void {
@@ -48,7 +48,7 @@ export function withBundle<T>({ entry, directories = {} }: BundleSource, stage: 
       logLevel: "silent",
     });
     for (const [path, from] of Object.entries(directories)) {
-      ship(typeof from === "string" ? { directory: from } : from, join(directory, path));
+      ship(from, join(directory, path));
     }
     return stage(directory);
   } finally {

@@ -108,7 +108,7 @@ export async function loadConfig({
       controller.settings,
     );
     const absolute = (asset: Asset): Asset =>
-      "directory" in asset ? { directory: resolve(base, asset.directory) } : asset;
+      "directory" in asset ? { ...asset, directory: resolve(base, asset.directory) } : asset;
     const declared = Object.entries(controller.assets?.(settings) ?? {}).map(([key, asset]) => [key, absolute(asset)]);
     const configured = await configure(controller, value, (asset) => locate(absolute(asset)));
     checkPlainSettings(configured);

@@ -1,5 +1,5 @@
 import type { HubAddress } from "../shared/aws/environment.ts";
-import type { BundleSource } from "./bundle.ts";
+import type { BundleSource, Folder } from "./bundle.ts";
 import type { LoadedController } from "./config.ts";
 import { ownModule } from "./own-module.ts";
 
@@ -18,10 +18,10 @@ function importOwn(name: string, path: string): string {
 }
 
 export function controllerEntry({ module, settings, declaredAssets }: LoadedController, hub: HubAddress): BundleSource {
-  const directories: Record<string, string> = {};
+  const directories: Record<string, Folder> = {};
   const assets = Object.entries(declaredAssets).map(([name, asset], index) => {
     if ("program" in asset) return `${quote(name)}: ${quote(LAYER_HELM)}`;
-    directories[`assets/${index}`] = asset.directory;
+    directories[`assets/${index}`] = asset;
     return `${quote(name)}: import.meta.dirname + "/assets/${index}"`;
   });
   const entry = `

@@ -97,7 +97,9 @@ const alarmsSchema = z.strictObject({
     .int()
     .positive()
     .default(1000)
-    .describe("A controller that runs more steps than this in every five minutes of an hour is taken to be in a loop."),
+    .describe(
+      "A controller that runs more steps than this in every five minutes of an hour, besides periodic checks, is taken to be in a loop.",
+    ),
 });
 
 const awsSchema = z.strictObject({
