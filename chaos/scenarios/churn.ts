@@ -36,7 +36,6 @@ const namespace = "default";
 const SAMPLES = 30;
 /** Each second brings objects of a name that was never used, and they live this long. */
 const LIFETIME_SECONDS = 30;
-/** Less than one remembered key for each deleted object would add in 30 minutes. */
 const MOST_HEAP_GROWTH_MIB = 1;
 const MOST_RESIDENT_GROWTH = 0.1;
 const MOST_DESCRIPTOR_GROWTH = 2;

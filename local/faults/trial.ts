@@ -121,6 +121,7 @@ export class Trial implements Run {
       await this.#converge(clean);
     } catch (error) {
       this.#problem ??= messageOf(error);
+      this.#note("the run ends");
     }
     const problem = firstViolation(history.changes, story.invariants) ?? this.#problem;
     const { writes } = this.#injector;
@@ -162,15 +163,17 @@ export class Trial implements Run {
   /** Moves time until nothing is `amiss`. Events and garbage collection take real time, so giving up does too. */
   async #outlast(amiss: () => string | undefined): Promise<void> {
     const timeline = this.#timeline;
-    let progress = { revision: -1, at: 0 };
+    let progress = { revision: -1, at: 0, time: 0 };
     for (;;) {
       await this.#settle();
       const problem = amiss();
       if (!problem) return;
       const { revision } = this.#rig.history;
-      if (revision !== progress.revision) progress = { revision, at: performance.now() };
+      if (revision !== progress.revision) progress = { revision, at: performance.now(), time: timeline.clock() };
       const waited = performance.now() - progress.at;
-      if (waited > this.#patienceMs) throw new Error(problem);
+      // On a loaded machine, real time can run out while a message is still waiting for virtual time.
+      const overdue = timeline.next - progress.time > QUIET_SECONDS * 1000;
+      if (overdue && waited > this.#patienceMs) throw new Error(problem);
       await sleep(Math.min(100, TICK_MS + waited / 10));
       if (Number.isFinite(timeline.next) && !this.#busy() && revision === this.#rig.history.revision) {
         timeline.advance(timeline.next);
