@@ -100,8 +100,9 @@ async function converge(pass: Pass, unit: Unit, entry: Entry): Promise<State> {
   if (!object) {
     if (entry.mode === "run" && entry.applied === unit.source.inputs) return "done";
     step.note(`${describeEntry(entry)} is missing, and is created for ${unit.source.name}.`);
-    settle(pass, unit, entry, await create(step, resource, await manifestOf(unit, entry)));
-    outcome.created++;
+    const made = await create(step, resource, await manifestOf(unit, entry));
+    settle(pass, unit, entry, made);
+    outcome.created.push({ entry, resource, object: made });
     return "done";
   }
   const standing = standingOf(object, hub);

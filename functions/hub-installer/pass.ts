@@ -1,4 +1,4 @@
-import { HubError, type Step } from "../../shared/index.ts";
+import { HubError, type KubeObject, type Resource, type Step } from "../../shared/index.ts";
 import type { Refusal } from "./admission.ts";
 import { describeEntry, type Entry, type Inventory } from "./inventory.ts";
 import type { Live } from "./live.ts";
@@ -38,7 +38,7 @@ export class Outcome {
   waiting = false;
   missingApi = false;
   outOfTime = false;
-  created = 0;
+  readonly created: { entry: Entry; resource: Resource; object: KubeObject }[] = [];
   updated = 0;
   deleted = 0;
 }
@@ -72,6 +72,6 @@ export function refusalMessage(error: unknown, entry: Entry): string {
 
 /** Whether to leave the rest to a follow-up. A pass that has written nothing goes on, so that each makes progress. */
 export function mustYield({ step, outcome }: Pass): boolean {
-  outcome.outOfTime ||= outcome.created + outcome.updated + outcome.deleted > 0 && step.outOfTime();
+  outcome.outOfTime ||= outcome.created.length + outcome.updated + outcome.deleted > 0 && step.outOfTime();
   return outcome.outOfTime;
 }

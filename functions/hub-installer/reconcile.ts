@@ -26,6 +26,7 @@ import type { Settings } from "./settings.ts";
 import { sourcesOf } from "./sources.ts";
 import { isFleeting, nextStatus } from "./status.ts";
 import { readSurroundings } from "./surroundings.ts";
+import { takeBack } from "./take-back.ts";
 import { uninstall } from "./uninstall.ts";
 
 const WAITING_MS = 20_000;
@@ -100,7 +101,7 @@ async function reconcileHub(given: MultiClusterHub, scene: Scene): Promise<numbe
   const outcome = new Outcome();
   const inventory = await guarded(outcome, async () => new Inventory(given, inventories));
   const pass = inventory && { step, hub: given, inventory, live: new Live(step.hub, labelsOf(given)), outcome };
-  const end = pass && (await guarded(outcome, () => run(pass, scene)));
+  const end = pass && (await guarded(outcome, () => run(pass, scene).finally(() => takeBack(pass))));
   emitMetrics(step, outcome);
   if (end === "released") return 0;
 

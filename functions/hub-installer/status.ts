@@ -54,7 +54,7 @@ function progressing({ hub, outcome, version }: StatusInputs, ready: boolean): C
   if (currentVersion && currentVersion !== version) {
     return is("True", "UpdatingComponentResource", `Components are being updated to ${version}.`);
   }
-  if (created > 0 || before === "NewResourceCreated" || (!currentVersion && outcome.applied)) {
+  if (created.length > 0 || before === "NewResourceCreated" || (!currentVersion && outcome.applied)) {
     return is("True", "NewResourceCreated", "Objects were created, and are not all ready.");
   }
   return is("True", "MCHReconciling", "Not all components are ready.");

@@ -96,6 +96,27 @@ export default function crashes(context) {
     }
   }, 240_000);
 
+  test("a step that stalls before its first creation, while another uninstalls, takes back what it creates", async () => {
+    const { site, install, uninstall } = await stories();
+    await install.begin();
+    const overtaken = Promise.withResolvers();
+    const stalled = Promise.withResolvers();
+    const wrap = (transport) => async (request) => {
+      if (request.method !== "GET" && request.path.includes("/internalhubcomponents/")) {
+        stalled.resolve();
+        await overtaken.promise;
+      }
+      return transport(request);
+    };
+    const stale = install.settle({ wrap });
+    await stalled.promise;
+    await uninstall.begin();
+    await uninstall.settle();
+    overtaken.resolve();
+    await stale;
+    expect((await snapshot(site)).filter(({ metadata }) => metadata.name !== "adopted")).toEqual([]);
+  });
+
   test("an install that crashed after any write leaks nothing if the hub is then deleted", async () => {
     const { site, install, uninstall } = await stories();
     for (let count = 1, crashed = true; crashed; count++) {
