@@ -8,7 +8,7 @@ import type { KubeObject, Resource } from "./hub/resource.ts";
  * - `prompt`: at once. For agent feedback and other events that someone is waiting on.
  * - `settled`: at the next lull. For fan-in to a step that lists every watched object: the lull and the longest
  *   wait both grow with the number of those objects, so a storm of events costs a fixed number of lists.
- * - `summary`: as `settled`, but twenty times as patient. For a step that nothing waits on.
+ * - `summary`: as `settled`, but far more patient. For a step that nothing waits on.
  */
 export type Pace = "batched" | "prompt" | "settled" | "summary";
 

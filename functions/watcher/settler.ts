@@ -4,8 +4,8 @@ import { messageId } from "./outbox.ts";
 /** For each pace, in milliseconds, when the key's step lists this many objects. */
 const TIMINGS = {
   settled: (objects: number): Timing => {
-    const lull = Math.max(25, objects / 40);
-    return { lull, longestWait: 100 * lull, rest: 4 * lull };
+    const lull = Math.max(25, objects / 6);
+    return { lull, longestWait: Math.max(2500, 15 * lull), rest: lull };
   },
   summary: (objects: number): Timing => {
     const lull = Math.max(500, objects / 2);
