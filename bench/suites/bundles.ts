@@ -27,7 +27,7 @@ export async function measureBundles(): Promise<void> {
   const report = new Report();
   try {
     await synthesize(undefined, join(directory, "cdk.out"));
-    const template = new Template(join(directory, "cdk.out"), "hubstep");
+    const template = new Template(join(directory, "cdk.out"), "hubstep-example");
     for (const { name, directory, environment } of functionsOf(template)) {
       const bundle = join(directory, BUNDLE_FILE);
       for (let start = 0; start < STARTS; start++) {
