@@ -12,7 +12,7 @@ import { Backlog } from "./backlog.ts";
 import { createHandler, type Delivery, type Handler, type Invocation, type Services } from "./handler.ts";
 import { Pauses } from "./pause-gate.ts";
 import { isProbe, runProbe } from "./probes.ts";
-import { retryOf, unusedDue } from "./retry.ts";
+import { Retries, unusedDue } from "./retry.ts";
 import { runStep } from "./step.ts";
 
 /** Kept back from the function's timeout, to send a timed-out step's retry. */
@@ -42,6 +42,7 @@ export function controllerHandler(configured: Configured, services: Services & {
   const queue = workQueue(controller);
   const discovery = new Discovery(transport);
   const backlog = new Backlog();
+  const retries = new Retries();
   const pauses = new Pauses(configured, transport, discovery);
 
   function afterSuccess({ key, due }: Message, { next = [], requeueAt }: Result): Envelope[] {
@@ -56,7 +57,7 @@ export function controllerHandler(configured: Configured, services: Services & {
 
   function afterFailure(message: Message, error: unknown, counts: Counts): Envelope[] {
     const now = clock();
-    const retry = retryOf(message, error, now);
+    const retry = retries.after(message, error, now);
     const fields = { controller, key: message.key, cause: message.cause, error: messageOf(error) };
     counts.add(error instanceof HubUnavailableError ? "HubUnavailable" : "StepFailures");
     if (retry) {
