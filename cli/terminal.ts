@@ -1,14 +1,12 @@
 import { styleText } from "node:util";
 import { type Command, InvalidArgumentError, Option } from "commander";
+import { escapeAll } from "../shared/json.ts";
 
 const SECTION_LINES = 10;
 
 /** Text from the hub or a file, made safe to print: control and direction characters become visible escapes. */
 export function plain(text: string): string {
-  return text.replace(
-    /[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu,
-    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
-  );
+  return escapeAll(text, /[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu);
 }
 
 /** One line on standard error. */

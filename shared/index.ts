@@ -15,7 +15,15 @@ export { defineController } from "./controller.ts";
 export * from "./errors.ts";
 export * from "./hub/builtin.ts";
 export type { Hub, WriteOptions } from "./hub/client.ts";
-export { HubError, HubUnavailableError, hasStatus, isConflict, isRefusal, MissingApiError } from "./hub/errors.ts";
+export {
+  HubError,
+  HubUnavailableError,
+  hasStatus,
+  isConflict,
+  isNamespaceEnding,
+  isRefusal,
+  MissingApiError,
+} from "./hub/errors.ts";
 export { isValidLabel, type Selection } from "./hub/paths.ts";
 export { type HubReader, metadataOf, type Page, type PageOptions } from "./hub/reader.ts";
 export * from "./hub/resource.ts";

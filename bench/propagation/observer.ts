@@ -1,43 +1,27 @@
 import { statSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod";
-import { Bindings } from "../../functions/propagation/resources.ts";
-import { Stream } from "../../functions/watcher/stream.ts";
+import { type Binding, Bindings } from "../../functions/propagation/resources.ts";
+
 import type { LocalHub } from "../../local/hub.ts";
-import { Recorder } from "../../local/recorder.ts";
+import { observe } from "../../local/observe.ts";
 import { waitFor } from "../../local/wait.ts";
 import { Counts } from "../../shared/telemetry.ts";
-import { NAMESPACE } from "./workload.ts";
 
 const specSchema = z.object({
   placement: z.object({ clusterAffinity: z.object({ clusterNames: z.array(z.string()) }) }),
 });
 
 /** Follows the bindings with one watch, at the same cost to every subject. Gives their number on a cluster. */
-export function observeBindings(hub: LocalHub, signal: AbortSignal): (cluster: string) => number {
-  const clusters = new Map<string, string>();
+export async function observeBindings(hub: LocalHub): Promise<{ placed(cluster: string): number; stop(): void }> {
   const counts = new Counts();
-  const stream = new Stream({
-    resource: Bindings,
-    selection: { namespace: NAMESPACE },
-    reader: hub.admin,
-    connection: hub.connection,
-    log: new Recorder().log,
-    signal,
-    watchSeconds: 3600,
-    room: async () => undefined,
-    upsert(id, { spec }) {
-      const cluster = specSchema.safeParse(spec).data?.placement.clusterAffinity.clusterNames.join() ?? "";
-      counts.add(clusters.get(id) ?? "", -1);
-      counts.add(cluster);
-      clusters.set(id, cluster);
-    },
-    remove: () => undefined,
-    listed: () => undefined,
-    onState: () => undefined,
+  const clusterOf = (binding: Binding | undefined): string =>
+    specSchema.safeParse(binding?.spec).data?.placement.clusterAffinity.clusterNames.join() ?? "";
+  const { stop } = await observe(hub, Bindings, (binding, before) => {
+    counts.add(clusterOf(before), -1);
+    counts.add(clusterOf(binding));
   });
-  void stream.run();
-  return (cluster) => counts.get(cluster) ?? 0;
+  return { placed: (cluster) => counts.get(cluster) ?? 0, stop };
 }
 
 /** Longer than the watcher holds any event, so that nothing is still on its way. */

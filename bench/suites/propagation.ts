@@ -21,8 +21,7 @@ async function runCase(hub: LocalHub, shape: Shape, subject: Subject, record: Re
   const templates = await createTemplates(hub, shape);
   const client = new Hub(httpTransport(hub.connect(await subjectToken(hub))));
   const floor = subject === "floor" ? floorProbe(client, templates) : undefined;
-  const abort = new AbortController();
-  const placed = observeBindings(hub, abort.signal);
+  const { placed, stop } = await observeBindings(hub);
   let daemon: Daemon | undefined;
   const start = async (): Promise<Daemon> =>
     subject === "peer" ? runPeer(hub, PEER ?? "") : runHubstep(hub, ["--controllers", "propagation"]);
@@ -61,7 +60,7 @@ async function runCase(hub: LocalHub, shape: Shape, subject: Subject, record: Re
     });
     if (placed("b") !== shape.size) throw new Error("a lazy change was activated");
   } finally {
-    abort.abort();
+    stop();
     await daemon?.stop();
   }
 }

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { defineResource, groupOf, type Resource, resourceName } from "../../shared/index.ts";
+import { conventionalPlural, defineResource, groupOf, type Resource, resourceName } from "../../shared/index.ts";
 import { CRD, groupKind, type Manifest } from "./manifests.ts";
 import type { Kind } from "./settings.ts";
 
@@ -29,14 +29,6 @@ export function definedBy(manifests: readonly Manifest[]): Map<string, Resource>
 
 export function versionOf(apiVersion: string): string {
   return apiVersion.slice(apiVersion.indexOf("/") + 1);
-}
-
-/** Permissions are derived with no hub to ask, so the name of a resource follows Kubernetes' convention. */
-export function conventionalPlural(kind: string): string {
-  const singular = kind.toLowerCase();
-  if (/(endpoints|constraints)$/.test(singular)) return singular;
-  if (/[^aeiou]y$/.test(singular)) return `${singular.slice(0, -1)}ies`;
-  return /(s|x|z|ch|sh)$/.test(singular) ? `${singular}es` : `${singular}s`;
 }
 
 /** One resource for each kind, with every version that was seen. Its scope is unknown, and is not used. */

@@ -1,10 +1,10 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod";
-import { describeIssues, InputError, readYamlFile } from "../../shared/index.ts";
+import { conventionalPlural, describeIssues, InputError, readYamlFile } from "../../shared/index.ts";
 import { type Component, readCatalog } from "./catalog.ts";
 import { renderAfresh } from "./helm.ts";
-import { conventionalPlural, crdSchema, definedBy, distinctKinds } from "./kinds.ts";
+import { crdSchema, definedBy, distinctKinds } from "./kinds.ts";
 import { groupKind, type Manifest } from "./manifests.ts";
 import { type Kind, type Settings, withEnvironment } from "./settings.ts";
 import { isInstalled } from "./shape.ts";

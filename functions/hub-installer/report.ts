@@ -1,6 +1,12 @@
-import { describeObject, type Finding, type HubReader, MissingApiError } from "../../shared/index.ts";
+import {
+  conventionalPlural,
+  describeObject,
+  type Finding,
+  type HubReader,
+  MissingApiError,
+} from "../../shared/index.ts";
 import { listInventories, recordsIn } from "./inventory.ts";
-import { conventionalPlural, distinctKinds } from "./kinds.ts";
+import { distinctKinds } from "./kinds.ts";
 import { FAILURE, IGNORED, INVALID_POLICY, REFUSED, SKIPPED } from "./notices.ts";
 import { InternalHubComponents, type MultiClusterHub, MultiClusterHubs } from "./resources.ts";
 import type { Kind, Settings } from "./settings.ts";

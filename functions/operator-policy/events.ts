@@ -1,4 +1,4 @@
-import { Events, hasStatus, metadataOf, type Step, sha256, timestamp } from "../../shared/index.ts";
+import { Events, hasStatus, isNamespaceEnding, metadataOf, type Step, sha256, timestamp } from "../../shared/index.ts";
 import type { Policy } from "./resources.ts";
 
 /** Clusters drop Events after an hour by default. An older history entry without one is not a lost write. */
@@ -42,7 +42,7 @@ export async function emitEvent(
     });
   } catch (error) {
     // It was sent already, or the namespace is on its way out.
-    if (!hasStatus(error, 404, 409) && !(hasStatus(error, 403) && /being terminated/.test(error.message))) throw error;
+    if (!hasStatus(error, 404, 409) && !isNamespaceEnding(error)) throw error;
   }
 }
 

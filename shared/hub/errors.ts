@@ -50,6 +50,11 @@ export function isRefusal(error: unknown): error is HubError {
   return hasStatus(error, 400, 403, 413, 422);
 }
 
+/** A create was refused because its namespace is being deleted. */
+export function isNamespaceEnding(error: unknown): boolean {
+  return hasStatus(error, 403) && /being terminated/.test(error.message);
+}
+
 const statusSchema = z.object({
   reason: z.string().default(""),
   message: z.string().default(""),

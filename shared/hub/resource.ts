@@ -68,6 +68,14 @@ export function resourceName({ plural, group }: Pick<Resource, "plural" | "group
   return group ? `${plural}.${group}` : plural;
 }
 
+/** The plural of a kind by Kubernetes' convention, for when there is no discovery to ask. */
+export function conventionalPlural(kind: string): string {
+  const singular = kind.toLowerCase();
+  if (/(endpoints|constraints)$/.test(singular)) return singular;
+  if (/[^aeiou]y$/.test(singular)) return `${singular.slice(0, -1)}ies`;
+  return /(s|x|z|ch|sh)$/.test(singular) ? `${singular}es` : `${singular}s`;
+}
+
 export function qualifiedName({ name, namespace }: ObjectName): string {
   return namespace ? `${namespace}/${name}` : name;
 }

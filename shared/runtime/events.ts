@@ -1,7 +1,7 @@
 import type { EventDraft } from "../controller.ts";
 import { Events } from "../hub/builtin.ts";
 import type { Hub } from "../hub/client.ts";
-import { hasStatus } from "../hub/errors.ts";
+import { hasStatus, isNamespaceEnding } from "../hub/errors.ts";
 import type { KubeObject } from "../hub/resource.ts";
 import { sha256 } from "../json.ts";
 import { timestamp } from "../time.ts";
@@ -33,6 +33,6 @@ export async function recordEvent(
     });
   } catch (error) {
     // Another step recorded it first, or the namespace is on its way out.
-    if (!hasStatus(error, 404, 409) && !(hasStatus(error, 403) && /being terminated/.test(error.message))) throw error;
+    if (!hasStatus(error, 404, 409) && !isNamespaceEnding(error)) throw error;
   }
 }

@@ -2,6 +2,7 @@ import { nextTick, sha256 } from "../../../shared/index.ts";
 import type { Addon, Management } from "../api/addon.ts";
 import { usesPlacements } from "../configs.ts";
 import type { Doubt } from "../decisions.ts";
+import { nextLook } from "../patience.ts";
 import type { Settings } from "../settings.ts";
 import { absence, type Removals, removals } from "../stored.ts";
 import type { Fleet } from "./fleet.ts";
@@ -12,9 +13,8 @@ const HEARTBEAT_MS = 10_000;
 const BLIND_MS = 2.5 * HEARTBEAT_MS;
 /** After this gap, grace periods restart whatever the decisions look like. */
 export const LONG_OVERDUE_MS = 240_000;
-/** A hold that lasts this long raises the alarm, and is then looked at only every `SLOW_TICK_MS`. */
+/** A hold that lasts this long raises the alarm, and is then looked at only every few minutes. */
 export const HELD_TOO_LONG_MS = 900_000;
-const SLOW_TICK_MS = 300_000;
 
 export interface RemovalPlan {
   /** In no decision. */
@@ -82,7 +82,7 @@ export function planRemoval(context: Context): RemovalPlan {
   const heldSince = previous.heldSince ?? now;
   if (doubt && (doubt.kind === "broken" || now - heldSince > HELD_TOO_LONG_MS)) {
     // Nothing is being watched, so every grace period will start afresh.
-    return { ...idle, hold: doubt, state: { heldSince }, recheckAt: nextTick(now, SLOW_TICK_MS) };
+    return { ...idle, hold: doubt, state: { heldSince }, recheckAt: nextLook(now) };
   }
 
   const seen = observe(previous, context);

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { groupOf, qualifiedName, stringMap } from "../../../shared/index.ts";
+import { conventionalPlural, groupOf, qualifiedName, stringMap } from "../../../shared/index.ts";
 import { PRE_DELETE } from "../api/names.ts";
 import type { Identifier } from "../api/work.ts";
 
@@ -38,15 +38,9 @@ export function isHook(manifest: Manifest): boolean {
   return marked && (is(manifest, "batch", "Job") || is(manifest, "", "Pod"));
 }
 
-/** The managed cluster's discovery is out of reach, so the plural follows the rules that Kubernetes' own kinds do. */
-function pluralOf(kind: string): string {
-  const singular = kind.toLowerCase();
-  if (singular === "endpoints") return singular;
-  return singular.endsWith("s") ? `${singular}es` : `${singular.replace(/([^aeiou])y$/, "$1ie")}s`;
-}
-
+/** The managed cluster's discovery is out of reach, so the plural follows convention. */
 export function identify({ apiVersion, kind, metadata: { namespace = "", name } }: Manifest): Identifier {
-  return { group: groupOf(apiVersion), resource: pluralOf(kind), namespace, name };
+  return { group: groupOf(apiVersion), resource: conventionalPlural(kind), namespace, name };
 }
 
 export function manifestId({ apiVersion, kind, metadata }: Manifest): string {
