@@ -80,12 +80,12 @@ const upgrade = story(
   async (run, name) => {
     const { admin } = run;
     const rolloutStrategy = { type: "Progressive", progressive: { maxConcurrency: 1 } };
-    await schedule(admin, name, [A, B]);
+    await schedule(admin, name, [A, B, C]);
     await applyTemplate(admin, name);
     await applyManagement(admin, name, { placements: [{ name, rolloutStrategy }] });
-    await readyOn(run, [A, B]);
+    await readyOn(run, [A, B, C]);
     run.begin();
-    await readyOn(run, [A, B], specHash(await applyTemplate(admin, name, { image: "example.com/agent:2" })));
+    await readyOn(run, [A, B, C], specHash(await applyTemplate(admin, name, { image: "example.com/agent:2" })));
   },
   [rolloutLimit(1)],
 );

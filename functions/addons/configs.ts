@@ -85,6 +85,11 @@ export function sameHashed(a: Hashed | undefined, b: Hashed | undefined): boolea
   return (["namespace", "name", "specHash"] as const).every((field) => (a?.[field] ?? "") === (b?.[field] ?? ""));
 }
 
+/** Whether the cluster has, at some time, run every config that the add-on now desires. */
+export function hasApplied({ status }: Addon): boolean {
+  return status?.configReferences?.every((each) => sameHashed(each.desiredConfig, each.lastAppliedConfig)) ?? true;
+}
+
 export function findReference(references: readonly Reference[] | undefined, config: ConfigName): Reference | undefined {
   const id = configId(config);
   return references?.find((reference) => configId(configOf(reference)) === id);

@@ -3,7 +3,9 @@ import { ClusterManagementAddOns, ManagedClusterAddOns } from "./api/addon.ts";
 import { ManagedClusters, PlacementDecisions, Placements } from "./api/cluster.ts";
 import { AddOnDeploymentConfigs, AddOnTemplates } from "./api/config.ts";
 import { ManifestWorks } from "./api/work.ts";
+import { reconcileCompanions } from "./cluster/find-works.ts";
 import { reconcileCluster } from "./cluster/step.ts";
+import { reconcileWaiting } from "./cluster/waiting.ts";
 import { reconcileArrival } from "./fleet/arrival.ts";
 import { reconcileFleet } from "./fleet/step.ts";
 import { permissions, proposeGrants } from "./permissions.ts";
@@ -23,6 +25,10 @@ async function reconcile(step: AddonStep): Promise<Result | undefined> {
       return reconcileFleet(step, first, false);
     case "addon/2":
       return reconcileCluster(step, first, second);
+    case "waiting/2":
+      return reconcileWaiting(step, first, second);
+    case "works/2":
+      return reconcileCompanions(step, first, second);
     case "arrival/3":
       return reconcileArrival(step, { namespace: first, name: second }, third);
     case "grant/3":

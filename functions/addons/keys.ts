@@ -15,6 +15,16 @@ export function clusterKey(addon: string, cluster: string): string {
   return joinKey("addon", addon, cluster);
 }
 
+/** One add-on that a new rollout keeps waiting: a cheaper way than its own key to say so in its status. */
+export function waitingKey(addon: string, cluster: string): string {
+  return joinKey("waiting", addon, cluster);
+}
+
+/** The Works of one add-on on one cluster, when it has more than its first. */
+export function companionsKey(addon: string, cluster: string): string {
+  return joinKey("works", addon, cluster);
+}
+
 /** A cluster that has just entered a decision: a shortcut that spares it the wait for a list of the fleet. */
 export function arrivalKey({ namespace = "", name }: ObjectName, cluster: string): string {
   return joinKey("arrival", namespace, name, cluster);

@@ -55,10 +55,13 @@ export const hook = stored("hook", z.object({ spec: workSpecSchema }));
 /** On an add-on: the hook Work that failed last, and when it is replaced. */
 export const hookRetry = stored("hook-retry", z.object({ failures: z.number(), work: z.string(), at: time }));
 
-/** On a Work: digests of the configs and other inputs that it was rendered from, and the generation that this gave. */
+/**
+ * On a Work: digests of the configs and other inputs that it was rendered from, the generation that this gave, and
+ * whether it is the add-on's only Work apart from its hook.
+ */
 export const rendered = stored(
   "rendered",
-  z.object({ configs: z.string(), inputs: z.string(), generation: z.number() }),
+  z.object({ configs: z.string(), inputs: z.string(), generation: z.number(), sole: z.literal(true).optional() }),
 );
 
 const reservationSchema = z.object({ revision: z.string(), clusters: z.record(z.string(), time) });
@@ -66,6 +69,12 @@ export type Reservation = z.infer<typeof reservationSchema>;
 
 /** On a ClusterManagementAddOn: by placement, the clusters that have yet to take up a slot, and since when. */
 export const slots = stored("slots", z.object({ placements: z.record(z.string(), reservationSchema) }));
+
+const tallySchema = z.object({ basis: z.string(), runs: z.string() });
+export type Tally = z.infer<typeof tallySchema>;
+
+/** On a ClusterManagementAddOn, while clusters wait for a slot: a letter for each one's phase, in decision order. */
+export const tally = stored("tally", tallySchema);
 
 const removalsSchema = z.object({
   /** No grace period began before this: hubstep has had the decisions in view ever since. */

@@ -2,6 +2,7 @@ import * as z from "zod";
 import {
   type Condition,
   findCondition,
+  isTrue,
   type KubeObject,
   metadataOf,
   type ObjectName,
@@ -30,12 +31,21 @@ import {
   TOKEN_INFRASTRUCTURE,
 } from "./api/names.ts";
 import { defaultConfigs, defaultReferencesField, kubeClientOf } from "./api/versions.ts";
-import { ManifestWorks } from "./api/work.ts";
+import { ManifestWorks, type Work } from "./api/work.ts";
+import { claimsToBeSole, isCompanion } from "./cluster/find-works.ts";
 import { mirroredAnnotations } from "./cluster/metadata.ts";
-import { configId, hashedResource, isTemplateAddon, placementsOf, usesPlacements } from "./configs.ts";
+import {
+  configId,
+  findReference,
+  hasApplied,
+  hashedResource,
+  isTemplateAddon,
+  placementsOf,
+  usesPlacements,
+} from "./configs.ts";
 import { placementOf } from "./decisions.ts";
 import { rollsOutAtOnce } from "./fleet/strategy.ts";
-import { arrivalKey, certificateKey, clusterKey, fleetKey, grantKey, rolloutKey } from "./keys.ts";
+import { arrivalKey, certificateKey, clusterKey, companionsKey, fleetKey, grantKey, rolloutKey } from "./keys.ts";
 import { isSettled, requesterOf } from "./registration/certificates.ts";
 import { GRANT_RESOURCES, granteeOf } from "./registration/revoke.ts";
 
@@ -63,6 +73,8 @@ const signal = {
   config: (config: ConfigName): string => `config ${configId(config)}`,
   management: (name: string): string => `management ${name}`,
   progress: (name: string): string => `progress ${name}`,
+  sole: ({ metadata }: Work): string => `sole ${metadata.namespace}/${metadata.labels?.[ADDON_NAME]}`,
+  setback: (name: string): string => `setback ${name}`,
   placement: (id: ObjectName): string => `placement ${qualifiedName(id)}`,
 };
 
@@ -93,7 +105,26 @@ function progressOf({ status }: Addon): Condition | undefined {
 
 function progressDigest(addon: Addon): unknown {
   const { generation, deletionTimestamp } = addon.metadata;
-  return [generation, deletionTimestamp, addon.status?.configReferences, progressOf(addon)];
+  const { configReferences, conditions } = addon.status ?? {};
+  return [generation, deletionTimestamp, configReferences, progressOf(addon), isTrue(conditions, "Configured")];
+}
+
+/** What can change an add-on's phase in a rollout without a slot, and so behind the back of the tally. */
+function setbackDigest(addon: Addon): unknown {
+  const { metadata, spec, status } = addon;
+  const own = spec?.configs?.map((config) => findReference(status?.configReferences, config)?.desiredConfig);
+  const relapsed = hasApplied(addon) && progressOf(addon)?.status === "True";
+  return [metadata.generation, metadata.deletionTimestamp, own, relapsed];
+}
+
+/** Only a progressive rollout waits on its add-ons. */
+function progressiveWatch(key: (name: string) => string, follow: (name: string) => string): Watch {
+  return watch({
+    resource: ClusterManagementAddOns,
+    keys: (management) => (placementsOf(management).every(rollsOutAtOnce) ? [] : [key(management.metadata.name)]),
+    digest: () => null,
+    follows: ({ metadata }) => [follow(metadata.name)],
+  });
 }
 
 function configWatch(resource: Resource): Watch {
@@ -149,14 +180,8 @@ const fleet: Watch[] = [
     // A new one's survey finds the add-ons that exist already.
     expected: () => true,
   }),
-  watch({
-    resource: ClusterManagementAddOns,
-    // Only a progressive rollout waits on its add-ons.
-    keys: (management) =>
-      placementsOf(management).every(rollsOutAtOnce) ? [] : [rolloutKey(management.metadata.name)],
-    digest: () => null,
-    follows: ({ metadata }) => [signal.progress(metadata.name)],
-  }),
+  progressiveWatch(rolloutKey, signal.progress),
+  progressiveWatch(fleetKey, signal.setback),
   watch({ resource: metadataOf(Placements), keys: () => [], signals: ({ metadata }) => [signal.placement(metadata)] }),
   watch({
     resource: PlacementDecisions,
@@ -197,6 +222,14 @@ const clusters: Watch[] = [
   watch({
     resource: ManagedClusterAddOns,
     keys: () => [],
+    digest: setbackDigest,
+    signals: ({ metadata }) => [signal.setback(metadata.name)],
+    expected: onlyOurs,
+    pace: "settled",
+  }),
+  watch({
+    resource: ManagedClusterAddOns,
+    keys: () => [],
     digest: (addon) => [
       addon.status?.configReferences?.map(({ desiredConfig }) => desiredConfig),
       kubeClientOf(addon).driver,
@@ -211,6 +244,16 @@ const clusters: Watch[] = [
     ],
     digest: (work) => [work.metadata.deletionTimestamp, work.status, otherWriters(work)],
     expected: onlyOurs,
+    pace: "prompt",
+  }),
+  watch({
+    resource: ManifestWorks,
+    labels: { [ADDON_NAME]: true },
+    keys: (work) =>
+      isCompanion(work) ? [companionsKey(work.metadata.labels?.[ADDON_NAME] ?? "", work.metadata.namespace ?? "")] : [],
+    digest: () => null,
+    signals: (work) => (claimsToBeSole(work) ? [signal.sole(work)] : []),
+    follows: (work) => (isCompanion(work) ? [signal.sole(work)] : []),
     pace: "prompt",
   }),
   watch({

@@ -35,6 +35,10 @@ export function deployWorkPrefix(addon: string): string {
   return `addon-${addon}-deploy-`;
 }
 
+export function firstWorkName(addon: string): string {
+  return `${deployWorkPrefix(addon)}0`;
+}
+
 export function hookWorkName(addon: string): string {
   return `addon-${addon}-pre-delete`;
 }

@@ -40,7 +40,8 @@ async function hintedIndex({ hub, hint }: AddonStep, levels: readonly Level[], c
 
 /**
  * The last placement that selects the cluster. Decisions are read only where they could change the outcome: not for
- * leading placements whose configs the add-on already has, nor for those before one that is known to select it.
+ * leading placements whose configs the add-on already has, nor for those before one that is known to select it, nor
+ * for later ones that would all treat it alike.
  */
 async function governingLevel(
   step: AddonStep,
@@ -51,10 +52,14 @@ async function governingLevel(
   if (differing < 0) return levels.at(-1);
   const known = Math.max(differing - 1, await hintedIndex(step, levels, cluster));
   const later = levels.slice(known + 1);
+  const sure = levels[known];
+  if (sure && [sure, ...later].every((each) => each.revision === sure.revision && rollsOutAtOnce(each.placement))) {
+    return sure;
+  }
   const decisions = await readDecisions(step.hub.shared, later.map(nameOf));
   const selects = (level: Level): boolean =>
     decisions.get(qualifiedName(nameOf(level)))?.some((decision) => clustersOf(decision).includes(cluster)) ?? false;
-  return later.findLast(selects) ?? levels[known];
+  return later.findLast(selects) ?? sure;
 }
 
 /** A move to another placement's configs restarts the agent, so it needs the same evidence as a removal. */

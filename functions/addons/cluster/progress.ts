@@ -1,23 +1,9 @@
-import { findCondition, type HubReader } from "../../../shared/index.ts";
-import type { Addon } from "../api/addon.ts";
-import { ADDON_NAME, ADDON_NAMESPACE, HOSTING_CLUSTER, hookWorkName } from "../api/names.ts";
-import { ManifestWorks, type Work } from "../api/work.ts";
+import { findCondition } from "../../../shared/index.ts";
+import { HOSTING_CLUSTER, hookWorkName } from "../api/names.ts";
+import type { Work } from "../api/work.ts";
 import { kindId } from "../configs.ts";
 import { carries } from "../template/works.ts";
 import { type StatusWriter, type Verdict, verdict } from "./status-writer.ts";
-
-/** An add-on's Works in its cluster's namespace and its hosting cluster's, hooks included. */
-export async function readWorks(reader: HubReader, { metadata }: Pick<Addon, "metadata">): Promise<Work[]> {
-  const { name, namespace = "", annotations } = metadata;
-  const hosting = annotations?.[HOSTING_CLUSTER];
-  const [local, hosted] = await Promise.all([
-    reader.list(ManifestWorks, { namespace, labels: { [ADDON_NAME]: name }, labelSelector: `!${ADDON_NAMESPACE}` }),
-    hosting
-      ? reader.list(ManifestWorks, { namespace: hosting, labels: { [ADDON_NAME]: name, [ADDON_NAMESPACE]: namespace } })
-      : [],
-  ]);
-  return [...local, ...hosted];
-}
 
 function isReady({ metadata, status }: Work): boolean {
   return ["Applied", "Available"].every((type) => {

@@ -1,4 +1,4 @@
-import { hasStatus, isTrue, nextTick, type Result, sameJson } from "../../../shared/index.ts";
+import { isNamespaceEnding, isTrue, type Result, sameJson } from "../../../shared/index.ts";
 import {
   type Addon,
   ClusterManagementAddOns,
@@ -11,6 +11,7 @@ import { AddOnDeploymentConfigs, AddOnTemplates, type Template } from "../api/co
 import { referenceFor } from "../api/versions.ts";
 import type { Work } from "../api/work.ts";
 import { isKind, isManaged, isTemplateAddon } from "../configs.ts";
+import { nextLook } from "../patience.ts";
 import { register } from "../registration/register.ts";
 import { ensureTokens } from "../registration/tokens.ts";
 import type { AddonStep } from "../settings.ts";
@@ -19,14 +20,14 @@ import { setHealth } from "../template/health.ts";
 import { isMeantFor, type Output, readReferent, renderReferences } from "../template/inputs.ts";
 import { carries, isDeployWork } from "../template/works.ts";
 import { type Assignment, assign } from "./assignment.ts";
+import { listWorks, readTemplateWorks } from "./find-works.ts";
 import { createAddon, updateMetadata } from "./metadata.ts";
-import { readWorks, setProgress } from "./progress.ts";
+import { setProgress } from "./progress.ts";
 import { nextReferences } from "./references.ts";
 import { StatusWriter, verdict } from "./status-writer.ts";
 import { tearDown } from "./teardown.ts";
+import { notConfigured } from "./waiting.ts";
 
-/** How often a write that the hub refused is tried again. */
-const REFUSAL_TICK_MS = 300_000;
 const TEMPLATE_KINDS = [AddOnDeploymentConfigs, AddOnTemplates];
 
 /** What one add-on should become, worked out before anything is written. */
@@ -75,7 +76,7 @@ function publish(writer: StatusWriter, { management, assignment, references }: T
   status.configReferences = references.length > 0 ? references.map((each) => referenceFor(addon, each)) : undefined;
   if (assignment.admitted)
     writer.set(verdict("Configured", true, "ConfigurationsConfigured", "The desired configs are published."));
-  if (assignment.waiting) writer.set(verdict("Configured", false, "ConfigurationsNotConfigured", assignment.waiting));
+  if (assignment.waiting) writer.set(notConfigured(assignment.waiting));
   if (!isTemplateAddon(management)) return changed;
   status.healthCheck = { mode: "Customized" };
   if (!TEMPLATE_KINDS.every((kind) => status.supportedConfigs?.some((each) => isKind(each, kind)))) {
@@ -116,7 +117,7 @@ async function converge(step: AddonStep, addon: Addon, target: Target, existing:
       : (writer.condition("Progressing")?.message ?? "Its own controller manages it."),
   );
   const refused = refusal !== undefined || granted.includes(false);
-  return { requeueAt: refused ? nextTick(step.now(), REFUSAL_TICK_MS) : assignment.grace?.until };
+  return { requeueAt: refused ? nextLook(step.now()) : assignment.grace?.until };
 }
 
 /** The step for one add-on on one cluster. Apart from removal, only this step writes the add-on and its Works. */
@@ -138,7 +139,7 @@ export async function reconcileCluster(step: AddonStep, name: string, namespace:
   const { assignment, output } = target;
   const inputs = { management, cluster, rendering: output.rendering, reassigningSince: assignment.grace?.since };
   if (addon) {
-    const works = await readWorks(hub, addon);
+    const works = await (isTemplateAddon(management) ? readTemplateWorks : listWorks)(hub, addon);
     // A hook stays for as long as the agent that it cleans up after.
     const rendering =
       output.rendering?.hook || works.every((work) => carries(work, target.references)) ? output.rendering : undefined;
@@ -146,7 +147,7 @@ export async function reconcileCluster(step: AddonStep, name: string, namespace:
   }
   if (!assignment.selected || cluster?.metadata.deletionTimestamp) return undefined;
   const created = await createAddon(step, namespace, inputs).catch((error: unknown) => {
-    if (hasStatus(error, 403) && /being terminated/.test(error.message)) return undefined;
+    if (isNamespaceEnding(error)) return undefined;
     throw error;
   });
   // Works left by an earlier add-on of this name show up as a conflict, and the repeated step takes them over.

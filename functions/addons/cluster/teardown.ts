@@ -1,17 +1,19 @@
-import { findCondition, isRefusal, isTrue, nextTick, type Result, timestamp } from "../../../shared/index.ts";
+import { findCondition, isRefusal, isTrue, type Result, timestamp } from "../../../shared/index.ts";
 import { type Addon, ManagedClusterAddOns } from "../api/addon.ts";
 import { availability, type Cluster } from "../api/cluster.ts";
 import { AddOnTemplates } from "../api/config.ts";
 import { hookWorkName } from "../api/names.ts";
 import { feedbackOf, ManifestWorks, type Work } from "../api/work.ts";
 import { isKind } from "../configs.ts";
+import { nextLook } from "../patience.ts";
 import type { AddonStep } from "../settings.ts";
 import { hook, hookRetry } from "../stored.ts";
 import { deploy } from "../template/deploy.ts";
 import { renderReferences } from "../template/inputs.ts";
 import { belongsTo, workFor } from "../template/works.ts";
+import { listWorks } from "./find-works.ts";
 import { withoutHookFinalizers } from "./metadata.ts";
-import { readWorks } from "./progress.ts";
+
 import { StatusWriter, verdict } from "./status-writer.ts";
 
 export const HOOK_COMPLETED = "HookManifestCompleted";
@@ -19,7 +21,6 @@ const FIRST_RETRY_MS = 10_000;
 const LONGEST_RETRY_MS = 600_000;
 /** A teardown raises the alarm after this long. A cluster that has been terminating as long is given up on. */
 const STUCK_MS = 1_800_000;
-const TICK_MS = 300_000;
 
 /** Where a hook stands. */
 type Outcome = { done: true } | { done: false; message: string; retryAt?: number };
@@ -68,7 +69,7 @@ async function runHook(step: AddonStep, writer: StatusWriter, cluster: Cluster):
   // Until then, garbage collection would delete the hook's Work as well.
   if (finalizers?.includes("foregroundDeletion")) return pending("Waiting for foreground deletion to finish.");
   const [works, output] = await Promise.all([
-    readWorks(hub, addon),
+    listWorks(hub, addon),
     renderReferences(hub.shared, addon.status?.configReferences, { addon: name, cluster }),
   ]);
   const work = works.find(({ metadata }) => metadata.name === hookWorkName(name));
@@ -148,5 +149,5 @@ export async function tearDown(
   await writer.flush();
   if (outcome.done) return release(step, writer.addon);
   if (age(addon, now) > STUCK_MS) step.metric("TeardownsStuck");
-  return { requeueAt: Math.min(outcome.retryAt ?? Number.POSITIVE_INFINITY, nextTick(now, TICK_MS)) };
+  return { requeueAt: Math.min(outcome.retryAt ?? Number.POSITIVE_INFINITY, nextLook(now)) };
 }

@@ -4,6 +4,7 @@ import { clustersOf } from "../api/cluster.ts";
 import { placementsOf } from "../configs.ts";
 import { type DecisionGroup, type DecisionSet, groupOfDecision, readSets } from "../decisions.ts";
 import { hook } from "../stored.ts";
+import type { Phase } from "./admission.ts";
 
 /** A fleet step reads every add-on of one name, so this bounds its time and memory. */
 export const MAX_CLUSTERS = 25_000;
@@ -25,6 +26,8 @@ export interface Selection {
 export interface Fleet extends Selection {
   /** By cluster. They lack their bulkiest metadata, so they can be patched or deleted but not updated. */
   addons: Map<string, Addon>;
+  /** The phases of clusters whose add-ons were left unread, on the word of the tally. */
+  tallied?: ReadonlyMap<string, Phase>;
 }
 
 function checkSize({ metadata }: Management, size: number): void {

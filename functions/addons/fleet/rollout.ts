@@ -1,6 +1,6 @@
 import { findCondition, InputError, qualifiedName } from "../../../shared/index.ts";
 import type { Addon, Management, PlacementStrategy } from "../api/addon.ts";
-import { formerLevels, isAdmitted, type Level, type Levels, sameHashed } from "../configs.ts";
+import { formerLevels, hasApplied, isAdmitted, type Level, type Levels } from "../configs.ts";
 import { type Reservation, slots } from "../stored.ts";
 import { admit, type Member, type Phase } from "./admission.ts";
 import type { Fleet } from "./fleet.ts";
@@ -23,6 +23,8 @@ export interface Rollout {
   obstacle: string | undefined;
   /** The clusters that hold a slot and have yet to take it up, and since when. */
   reserved: ReadonlyMap<string, number>;
+  /** Of each cluster that it governs, once `reserved` is stored. */
+  phases: ReadonlyMap<string, Phase>;
   /** When a soak or deadline next ends. */
   recheckAt: number;
 }
@@ -36,12 +38,11 @@ interface Context {
 
 /** The phase of an add-on that has been admitted, and when that changes by itself. */
 function phaseOf(addon: Addon, { type, soakMs, deadlineMs }: Strategy, now: number): { phase: Phase; until?: number } {
-  const { conditions, configReferences = [] } = addon.status ?? {};
-  const progressing = findCondition(conditions, "Progressing");
+  const progressing = findCondition(addon.status?.conditions, "Progressing");
   const since = Date.parse(progressing?.lastTransitionTime ?? addon.metadata.creationTimestamp ?? "") + ROUNDING_MS;
-  const applied = configReferences.every((each) => sameHashed(each.desiredConfig, each.lastAppliedConfig));
+
   // Removing or reverting a config changes the Works, yet leaves every reference applied.
-  if (applied && (type === "All" || progressing?.status !== "True")) {
+  if (hasApplied(addon) && (type === "All" || progressing?.status !== "True")) {
     return soakMs > 0 && now < since + soakMs ? { phase: "soaking", until: since + soakMs } : { phase: "succeeded" };
   }
   if (now >= since + deadlineMs) return { phase: "timedOut" };
@@ -80,6 +81,7 @@ function planPlacement(context: Context, level: Level, index: number, room: numb
     counts,
     total: 0,
     reserved: new Map<string, number>(),
+    phases: new Map<string, Phase>(),
     recheckAt: Number.POSITIVE_INFINITY,
   };
   let strategy: Strategy;
@@ -94,6 +96,8 @@ function planPlacement(context: Context, level: Level, index: number, room: numb
   const kept = new Map<string, number>();
   const expiries: number[] = [];
   const member = (cluster: string, group: Member["group"]): Member => {
+    const tallied = fleet.tallied?.get(cluster);
+    if (tallied) return { cluster, group, phase: tallied };
     const addon = fleet.addons.get(cluster);
     const admitted = addon !== undefined && isAdmitted(level, addon);
     const since = admitted ? undefined : promised.get(cluster);
@@ -114,6 +118,8 @@ function planPlacement(context: Context, level: Level, index: number, room: numb
   const { clusters, halted } = admit(strategy, [...members, ...strays]);
   const added = set?.doubt ? [] : clusters.slice(0, Math.max(0, room - counts.reserved));
   const atOnce = strategy.type === "All";
+  for (const { cluster, phase } of members) rollout.phases.set(cluster, phase);
+  for (const cluster of atOnce ? [] : added) rollout.phases.set(cluster, "reserved");
   expiries.sort((a, b) => a - b);
   return {
     ...rollout,

@@ -19,11 +19,9 @@ export async function deploy(
   rendering: Rendering,
   works: Work[],
 ): Promise<Deployment> {
-  const { ours = [], others = [] } = Object.groupBy(works, (work) =>
-    isDeployWork(work, addon.metadata.name) ? "ours" : "others",
-  );
+  const groups = Object.groupBy(works, (work) => (isDeployWork(work, addon.metadata.name) ? "ours" : "others"));
   try {
-    return { works: [...(await applyWorks(hub, addon, rendering, ours)), ...others] };
+    return { works: [...(await applyWorks(hub, addon, rendering, groups)), ...(groups.others ?? [])] };
   } catch (error) {
     if (isRefusal(error)) return { works, refusal: error.message };
     throw error;

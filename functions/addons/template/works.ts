@@ -1,6 +1,6 @@
 import { type Draft, type Hub, ownedBy, sameJson, sha256 } from "../../../shared/index.ts";
 import type { Addon, Reference } from "../api/addon.ts";
-import { ADDON_NAME, CONFIG_HASHES, deployWorkPrefix } from "../api/names.ts";
+import { ADDON_NAME, CONFIG_HASHES, deployWorkPrefix, firstWorkName } from "../api/names.ts";
 import { ManifestWorks, type Work, type WorkSpec } from "../api/work.ts";
 import { configId, configOf } from "../configs.ts";
 import { goJson } from "../spec-hash.ts";
@@ -51,7 +51,7 @@ export async function applyWorks(
   hub: Hub,
   addon: Addon,
   rendering: Rendering,
-  works: readonly Work[],
+  { ours: works = [], others = [] }: { ours?: readonly Work[]; others?: readonly Work[] },
 ): Promise<Work[]> {
   const references = addon.status?.configReferences;
   const hashes = goJson(hashesOf(references));
@@ -61,6 +61,9 @@ export async function applyWorks(
     works.map(({ metadata, spec }) => [metadata.name, manifestsIn(spec.workload?.manifests).map(manifestId)]),
   );
   const wanted = split(rendering.manifests, contents, deployWorkPrefix(addon.metadata.name));
+  const first = firstWorkName(addon.metadata.name);
+  const names = [...wanted.keys(), ...existing.keys(), ...others.map(({ metadata }) => metadata.name)];
+  const sole = names.every((name) => name === first) || undefined;
   const inherited = (work: Work): boolean => carries(work, references) && rendered.read(work)?.configs !== configs;
   // Upstream may have put the proxy's CA in another namespace. Anything else that is missing went with a deleted Work.
   const holdsAll = (name: string, manifests: readonly Manifest[]): boolean =>
@@ -86,7 +89,7 @@ export async function applyWorks(
     const draft = workFor(addon, name, current ? work.spec : { ...rendering.options, workload: { manifests } }, work);
     if (!current) {
       const next = sameJson(manifests, work?.spec.workload?.manifests) ? generation : generation + 1;
-      const value = rendered.write({ configs, inputs, generation: next }) ?? "";
+      const value = rendered.write({ configs, inputs, generation: next, sole }) ?? "";
       draft.metadata.annotations = { ...draft.metadata.annotations, [CONFIG_HASHES]: hashes, [rendered.key]: value };
     }
     result.push(

@@ -3,6 +3,7 @@ import { describe, expect, test } from "vitest";
 import { doubtAbout } from "../../../functions/addons/decisions.ts";
 import { admit } from "../../../functions/addons/fleet/admission.ts";
 import { parseDuration, scale, strategyOf } from "../../../functions/addons/fleet/strategy.ts";
+import { pack, unpack } from "../../../functions/addons/fleet/tally.ts";
 import { goJson, specHash } from "../../../functions/addons/spec-hash.ts";
 import { slots } from "../../../functions/addons/stored.ts";
 import { mirrorImage } from "../../../functions/addons/template/pods.ts";
@@ -291,4 +292,18 @@ test("stored state reads format 1, ignores damage, and refuses a later format", 
   });
   expect(read("{oops")).toBeUndefined();
   expect(() => read('{"v":2}')).toThrow("hubstep.io/slots has format 2, from a later release");
+});
+
+test("a tally's letters survive packing, and runs of any other length are refused", async () => {
+  const letters = fc.string({ unit: fc.constantFrom("w", "s", "r", "wwwwwwwwwwww"), maxLength: 100 });
+  await check(fc.property(letters, (text) => unpack(pack(text), text.length) === text));
+  await check(
+    fc.property(fc.string(), fc.nat(20), (runs, length) => (unpack(runs, length)?.length ?? length) === length),
+  );
+  expect(unpack("3sr2w", 6)).toBe("sssrww");
+  expect([unpack("3sr2w", 5), unpack("3sr2w", 7), unpack("99999999999999w", 6)]).toEqual([
+    undefined,
+    undefined,
+    undefined,
+  ]);
 });

@@ -20,14 +20,14 @@ const deploymentConfig = (name, namespace = "default") => ({
 });
 
 /** A converged add-on whose placement then gets this strategy, and whose agents then fall silent. */
-async function converged(name, members, rolloutStrategy, groups = {}) {
+async function converged(name, members, rolloutStrategy, { groups = {}, transport = undefined } = {}) {
   const clock = movableClock();
   for (const each of await fleet.admin.list(ClusterManagementAddOns))
     await fleet.admin.delete(ClusterManagementAddOns, each);
   await schedule(fleet.admin, name, members, { groups });
   await applyTemplate(fleet.admin, name);
   await applyManagement(fleet.admin, name, { placements: [{ name }] });
-  const stack = await fleet.start({ clock });
+  const stack = await fleet.start({ clock, intercept: { transport } });
   await expect.poll(() => fleet.ready(name)).toBe(members.length);
   await applyManagement(fleet.admin, name, { placements: [{ name, rolloutStrategy }] });
   const online = new Set();
@@ -133,8 +133,7 @@ describe("progressive rollout", () => {
       progressivePerGroup: { mandatoryDecisionGroups: [{ groupName: "canary" }] },
     };
     const { upgrade, upgraded, answer } = await converged("groups", [a, b, c, d, e], strategy, {
-      early: [c, d],
-      canary: [e],
+      groups: { early: [c, d], canary: [e] },
     });
     await upgrade();
     await upgraded([e]);
@@ -208,7 +207,115 @@ describe("progressive rollout", () => {
   });
 });
 
+describe("the tally", () => {
+  const isFleetList = ({ method, path }) => method === "GET" && path.includes("v1beta1/managedclusteraddons?");
+
+  test("lets slots be handed on without a list of the fleet, until the last wave", async () => {
+    let lists = 0;
+    const transport = (inner) => (request) => {
+      lists += isFleetList(request);
+      return inner(request);
+    };
+    const strategy = { type: "Progressive", progressive: { maxConcurrency: 5 } };
+    const { upgrade, upgraded, answer } = await converged("tally", clusters, strategy, { transport });
+    await upgrade();
+    await upgraded(clusters.slice(0, 5));
+    lists = 0;
+    answer(...clusters.slice(0, 25));
+    await upgraded(clusters.slice(0, 30));
+    expect(lists).toBe(0);
+    expect((await progression("tally")).conditions[0].message).toBe(
+      "25 of 40 clusters completed, 5 progressing, 10 waiting.",
+    );
+    answer(...clusters);
+    await expect.poll(() => progression("tally")).toMatchObject({ conditions: [{ reason: "Completed" }] });
+    expect(lists).toBeGreaterThan(0);
+  });
+
+  test("does not hide a cluster that fails after it has succeeded", async () => {
+    const [a, b] = clusters;
+    const { stack, upgrade, upgraded, answer } = await converged("relapse", clusters.slice(0, 6), ONE_AT_A_TIME);
+    await upgrade();
+    answer(a);
+    await upgraded([a, b]);
+    const [work] = await fleet.works("relapse");
+    const conditions = work.status.conditions.map((each) => ({ ...each, status: "False" }));
+    await fleet.admin.patch(ManifestWorks, work, { status: { conditions } }, { subresource: "status" });
+    await expect.poll(() => fleet.condition("relapse", "Progressing", a)).toMatchObject({ status: "True" });
+    await stack.idle();
+    answer(b);
+    await expect.poll(() => fleet.condition("relapse", "Progressing", b)).toMatchObject({ reason: "Completed" });
+    await upgraded([a, b]);
+  });
+
+  test("is not applied to other clusters than it was made for", async () => {
+    const members = clusters.slice(1, 7);
+    let surveying = true;
+    const transport = (inner) => (request) =>
+      !surveying && isFleetList(request) ? { status: 429, body: "" } : inner(request);
+    const { stack, upgrade, upgraded } = await converged("shift", members, ONE_AT_A_TIME, { transport });
+    await upgrade();
+    await upgraded(members.slice(0, 1));
+    surveying = false;
+    const before = await fleet.management("shift");
+    await schedule(fleet.admin, "shift", clusters.slice(0, 6));
+    await stack.retry("addons", "rollout/shift");
+    await expect.poll(() => stack.recorder.problems.some(({ key }) => key === "rollout/shift")).toBe(true);
+    expect(await fleet.management("shift")).toEqual(before);
+  });
+
+  test("is dropped by a survey that loses a race to the steps that use it", async () => {
+    let racing = false;
+    const transport = (inner) => async (request) => {
+      const management = racing && isFleetList(request) ? await fleet.management("race") : undefined;
+      if (management?.metadata.annotations?.["hubstep.io/tally"]) {
+        const annotations = { raced: management.metadata.resourceVersion };
+        await fleet.admin.patch(ClusterManagementAddOns, management, { metadata: { annotations } });
+      }
+      return inner(request);
+    };
+    const members = clusters.slice(0, 6);
+    const { stack, upgrade, upgraded } = await converged("race", members, ONE_AT_A_TIME, { transport });
+    await upgrade();
+    await upgraded(members.slice(0, 1));
+    racing = true;
+    await fleet.admin.create(ManagedClusterAddOns, { metadata: { namespace: clusters[9], name: "race" }, spec: {} });
+    const annotations = async () => (await fleet.addon("race", clusters[9])).metadata.annotations;
+    await expect.poll(annotations).toHaveProperty(["hubstep.io/absent"]);
+    expect(stack.recorder.problems).toEqual([]);
+  });
+});
+
 describe("configuration", () => {
+  test("that was reverted and surveyed while a slow step published it is replaced", async () => {
+    const members = clusters.slice(0, 1);
+    const [slow, gate] = [Promise.withResolvers(), Promise.withResolvers()];
+    let armed = false;
+    const transport = (inner) => async (request) => {
+      if (armed && request.method === "PUT" && request.path.includes(`/${members[0]}/managedclusteraddons/`)) {
+        slow.resolve();
+        await gate.promise;
+      }
+      return inner(request);
+    };
+    const { stack, upgrade, answer } = await converged("revert", members, undefined, { transport });
+    answer(...members);
+    armed = true;
+    await upgrade();
+    await slow.promise;
+    const hash = specHash(await applyTemplate(fleet.admin, "revert"));
+    await expect
+      .poll(() => progression("revert"))
+      .toMatchObject({
+        conditions: [{ reason: "Completed" }],
+        configReferences: [{ desiredConfig: { specHash: hash } }],
+      });
+    gate.resolve();
+    await stack.idle();
+    expect(await fleet.ready("revert", hash)).toBe(1);
+    expect(await fleet.running("revert", V2)).toEqual([]);
+  });
+
   test("comes from the last placement, and falls back only when the cluster has surely left it", async () => {
     const [a, b, c] = clusters;
     const { stack, upgraded, answer, pass } = await converged("base", [a, b], undefined);

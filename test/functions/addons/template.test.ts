@@ -131,6 +131,36 @@ test("large templates are split, manifests stay in their Work, and an emptied Wo
   ]);
 });
 
+describe("another's Work with the add-on's label counts towards its progress", () => {
+  const [namespace] = fleet.clusters;
+  const addCompanion = (name) =>
+    fleet.admin.create(ManifestWorks, {
+      metadata: { namespace, name: `beside-${name}`, labels: { "open-cluster-management.io/addon-name": name } },
+      spec: {},
+    });
+
+  test("when it comes later, though a lone Work is read by name", async () => {
+    await install("later");
+    const lists = (await fleet.hub.audit()).filter(
+      ({ verb, uri }) => verb === "list" && /namespaces.*manifestworks.*%3Dlater/.test(uri),
+    );
+    expect(lists).toEqual([]);
+    await addCompanion("later");
+    await expect.poll(() => fleet.condition("later", "Progressing")).toMatchObject({ status: "True" });
+  });
+
+  test("when it was there first", async () => {
+    await addCompanion("first");
+    await fleet.stack.idle();
+    await schedule(fleet.admin, "first", [namespace]);
+    await applyTemplate(fleet.admin, "first");
+    await applyManagement(fleet.admin, "first", { placements: [{ name: "first" }] });
+    await expect.poll(() => fleet.condition("first", "Available")).toMatchObject({ status: "True" });
+    await fleet.stack.idle();
+    expect(await fleet.condition("first", "Progressing")).toMatchObject({ status: "True" });
+  });
+});
+
 test("an edited or deleted Work is put right", async () => {
   const [work] = await install("drift");
   fleet.answers.set("drift", () => "silent");
