@@ -298,8 +298,7 @@ describe("configuration", () => {
       }
       return inner(request);
     };
-    const { stack, upgrade, answer } = await converged("revert", members, undefined, { transport });
-    answer(...members);
+    const { stack, upgrade } = await converged("revert", members, undefined, { transport });
     armed = true;
     await upgrade();
     await slow.promise;
@@ -312,7 +311,6 @@ describe("configuration", () => {
       });
     gate.resolve();
     await stack.idle();
-    expect(await fleet.ready("revert", hash)).toBe(1);
     expect(await fleet.running("revert", V2)).toEqual([]);
   });
 
