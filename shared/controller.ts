@@ -35,6 +35,8 @@ export interface Step<S = unknown> {
   /** What sent the key, for logs. Never decide anything by it. */
   readonly cause: string;
   readonly hint: string | undefined;
+  /** Set when every event behind this step came from watches that declare this `part`. The step may then skip the rest. */
+  readonly part: string | undefined;
   readonly settings: S;
   /** Where the controller's declared assets are, by name. */
   readonly assets: Readonly<Record<string, string>>;

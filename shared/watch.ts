@@ -20,6 +20,11 @@ export interface Watch<T extends KubeObject = KubeObject> extends Selection {
   keys(object: T): readonly string[];
   /** What matters in the object: an update that leaves this the same sends nothing. By default, every update does. */
   digest?(object: T): unknown;
+  /**
+   * Names the part of a key's step that this watch's events call for, in up to 30 characters. It reaches `Step.part`
+   * unless the step also answers another event, a timer, a retry or a resync.
+   */
+  part?: string;
   /** `batched` by default. Deletions of batched objects are always prompt. */
   pace?: Pace | ((object: T) => Pace);
   /**

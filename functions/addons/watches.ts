@@ -32,6 +32,7 @@ import {
 } from "./api/names.ts";
 import { defaultConfigs, defaultReferencesField, kubeClientOf } from "./api/versions.ts";
 import { ManifestWorks, type Work } from "./api/work.ts";
+import { FEEDBACK } from "./cluster/feedback.ts";
 import { claimsToBeSole, isCompanion } from "./cluster/find-works.ts";
 import { mirroredAnnotations } from "./cluster/metadata.ts";
 import {
@@ -193,6 +194,16 @@ const fleet: Watch[] = [
   configWatch(AddOnDeploymentConfigs),
 ];
 
+const WORKS = {
+  resource: ManifestWorks,
+  labels: { [ADDON_NAME]: true },
+  keys: ({ metadata: { labels, namespace = "" } }: Work): string[] => [
+    clusterKey(labels?.[ADDON_NAME] ?? "", labels?.[ADDON_NAMESPACE] ?? namespace),
+  ],
+  expected: onlyOurs,
+  pace: "prompt",
+} as const;
+
 const clusters: Watch[] = [
   watch({
     resource: ManagedClusterAddOns,
@@ -237,15 +248,10 @@ const clusters: Watch[] = [
     signals: ({ metadata }) => [signal.addon(metadata)],
   }),
   watch({
-    resource: ManifestWorks,
-    labels: { [ADDON_NAME]: true },
-    keys: ({ metadata: { labels, namespace = "" } }) => [
-      clusterKey(labels?.[ADDON_NAME] ?? "", labels?.[ADDON_NAMESPACE] ?? namespace),
-    ],
-    digest: (work) => [work.metadata.deletionTimestamp, work.status, otherWriters(work)],
-    expected: onlyOurs,
-    pace: "prompt",
+    ...WORKS,
+    digest: (work) => [work.metadata.deletionTimestamp, otherWriters(work).filter(({ subresource }) => !subresource)],
   }),
+  watch({ ...WORKS, digest: ({ status }) => status, part: FEEDBACK }),
   watch({
     resource: ManifestWorks,
     labels: { [ADDON_NAME]: true },

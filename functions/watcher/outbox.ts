@@ -18,8 +18,8 @@ export interface OutboxOptions {
   signal: AbortSignal;
 }
 
-export function messageId({ controller, key }: Message): string {
-  return `${controller} ${key}`;
+export function messageId({ controller, key, part = "" }: Message): string {
+  return `${controller} ${part} ${key}`;
 }
 
 /** Gets keys to SQS, however long that takes. Events for a key that is still unsent merge into it. */

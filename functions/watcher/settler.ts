@@ -1,15 +1,16 @@
 import type { Message } from "../../shared/queues/message.ts";
 import { messageId } from "./outbox.ts";
 
-/** For each pace, in milliseconds, when the key's step lists this many objects. */
+/** For each pace, in milliseconds, when the key's step lists this many objects, and this many keys are held. */
 const TIMINGS = {
   settled: (objects: number): Timing => {
     const lull = Math.max(25, objects / 6);
     return { lull, longestWait: Math.max(2500, 15 * lull), rest: lull };
   },
-  summary: (objects: number): Timing => {
+  summary: (objects: number, keys: number): Timing => {
     const lull = Math.max(500, objects / 2);
-    return { lull, longestWait: Math.max(5000, 20 * objects), rest: lull };
+    // The hub may have to read the whole watch for each key, so keys that storm together share one allowance.
+    return { lull, longestWait: Math.min(900_000, Math.max(5000, 20 * objects * keys)), rest: lull };
   },
 };
 
@@ -46,7 +47,7 @@ export class Settler {
   hold(message: Message, objects: number, pace: keyof typeof TIMINGS): void {
     const id = `${pace} ${messageId(message)}`;
     const now = performance.now();
-    const { lull, longestWait, rest } = TIMINGS[pace](objects);
+    const { lull, longestWait, rest } = TIMINGS[pace](objects, Math.max(1, this.#held.size));
     const { timer, since = now, notBefore = 0 } = this.#held.get(id) ?? {};
     clearTimeout(timer);
     const due = Math.max(notBefore, Math.min(now + lull, since + longestWait));

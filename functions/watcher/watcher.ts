@@ -214,14 +214,15 @@ export class Watcher {
     }
   }
 
-  #emit({ controller, size, signals }: Tracker, change: Change, cause: string): void {
+  #emit({ controller, size, signals, watch: { part } }: Tracker, change: Change, cause: string): void {
     const { keys, pace, arrivals = [], bulkKeys = [], echo } = change;
     const toMessage = (key: string): Message => ({ v: 1, controller, key, cause });
     for (const key of arrivals) this.#outbox.batched(toMessage(key));
     if (echo) {
       this.#echoes.get(controller)?.hold([...keys].map(toMessage), bulkKeys.map(toMessage), size);
     }
-    for (const message of [...(echo ? [] : keys), ...signals.raise(change.signals)].map(toMessage)) {
+    const own = echo ? [] : [...keys].map((key) => ({ ...toMessage(key), part }));
+    for (const message of [...own, ...signals.raise(change.signals).map(toMessage)]) {
       this.#resync.skip(message);
       if (pace === "settled" || pace === "summary") this.#settler.hold(message, size, pace);
       else this.#outbox[pace](message);

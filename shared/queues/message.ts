@@ -15,6 +15,8 @@ const messageSchema = z.strictObject({
   key: z.string().min(1).max(MAX_KEY_LENGTH).default(ALL_KEYS),
   cause: z.string().max(1024).default("injected"),
   hint: z.string().max(1024).optional(),
+  /** The events behind it call for only this part of the key's step. Without it, all of the step is due. */
+  part: z.string().max(30).optional(),
   /** When a timer is due, in epoch milliseconds. */
   due: z.int().nonnegative().optional(),
   /** Failures of this key so far. */

@@ -31,7 +31,9 @@ function isPeriodic({ cause, due = 0 }: Message, { requeueAt = Number.POSITIVE_I
 function collapse(messages: [Message, ...Message[]]): Message {
   const most = (field: "due" | "attempt" | "waits"): number | undefined =>
     Math.max(...messages.map((message) => message[field] ?? 0)) || undefined;
-  return { ...messages[0], due: most("due"), attempt: most("attempt"), waits: most("waits") };
+  const [first] = messages;
+  const part = messages.every((message) => message.part === first.part) ? first.part : undefined;
+  return { ...first, part, due: most("due"), attempt: most("attempt"), waits: most("waits") };
 }
 
 /** The function of one controller: a step for each key, then its follow-ups, timer or retry. */
@@ -62,7 +64,8 @@ export function controllerHandler(configured: Configured, services: Services & {
     counts.add(error instanceof HubUnavailableError ? "HubUnavailable" : "StepFailures");
     if (retry) {
       log.warn("step failed and will be retried", { ...fields, attempt: retry.attempt });
-      return [toTimer({ ...retry, due: unusedDue(retry.due, now, message.due) }, now)];
+      // The relay keeps only one timer of a key and time, so each must call for the whole step.
+      return [toTimer({ ...retry, part: undefined, due: unusedDue(retry.due, now, message.due) }, now)];
     }
     log.error("step failed and was dead-lettered", fields);
     counts.add("DeadLetters");
@@ -121,7 +124,7 @@ export function controllerHandler(configured: Configured, services: Services & {
       const message = collapse([first.message, ...rest.map((delivery) => delivery.message)]);
       const [envelopes, succeeded] = await step(message, shared, invocation);
       await Promise.all(envelopes.map(send));
-      if (succeeded) backlog.finished(first);
+      if (succeeded && !message.part) backlog.finished(first);
     };
   }
 

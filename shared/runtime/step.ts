@@ -26,10 +26,11 @@ export interface StepOptions extends Omit<HubOptions, "manager"> {
   metric?(name: string, value: number): void;
 }
 
-type Trigger = Pick<Message, "key" | "cause" | "hint">;
+type Trigger = Pick<Message, "key" | "cause" | "hint" | "part">;
 
-async function runOnce(configured: Configured, { key, cause, hint }: Trigger, options: StepOptions): Promise<Result> {
+async function runOnce(configured: Configured, trigger: Trigger, options: StepOptions): Promise<Result> {
   const { controller, settings, assets } = configured;
+  const { key, cause, hint, part } = trigger;
   const component = accountName(controller.name);
   const started = performance.now();
   // A step that failed or timed out may have requests still to come. They must not overlap the key's next step (G2).
@@ -43,6 +44,7 @@ async function runOnce(configured: Configured, { key, cause, hint }: Trigger, op
     key,
     cause,
     hint,
+    part,
     settings,
     assets,
     hub,

@@ -1,8 +1,14 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { ReceiveMessageCommand, SendMessageCommand } from "@aws-sdk/client-sqs";
 import { describe, expect, onTestFinished, test } from "vitest";
+import { locateAsset } from "../../local/assets.ts";
 import { deploy, generateCrd } from "../../local/index.ts";
+import { toRecord } from "../../local/poller.ts";
+import { Recorder } from "../../local/recorder.ts";
+import { configure } from "../../shared/controller.ts";
+import { httpTransport } from "../../shared/hub/transport.ts";
 import { CustomResourceDefinitions, MissingApiError, PermanentError, Secrets } from "../../shared/index.ts";
+import { controllerHandler } from "../../shared/runtime/controller-handler.ts";
 import { useHub } from "../support/hub.ts";
 import { Widgets, widgetController } from "../support/widgets.ts";
 
@@ -133,6 +139,47 @@ test("a key's backlog collapses into the one step that begins after it was sent"
   gate.resolve();
   await stack.idle();
   expect(of("busy")).toHaveLength(2);
+});
+
+describe("a part of a step", () => {
+  const watch = { part: "size", pace: "prompt" };
+
+  test("is asked for by its watch's events, and never by a resync or a retry", async () => {
+    const parts = [];
+    const { stack } = await start(
+      async ({ key, part }) => {
+        if (key === "part" && parts.push(part) === 1) throw new Error("boom");
+      },
+      { watch },
+    );
+    await put("part");
+    await expect.poll(() => parts).toEqual(["size", undefined]);
+    stack.watcher.resync();
+    await put("part", 1);
+    await stack.idle();
+    expect(parts.slice(2).sort()).toEqual(["size", undefined]);
+  });
+
+  test("stands in for no message that asks for the whole", async () => {
+    const parts = [];
+    const { controller } = widgetController(async ({ part }) => void parts.push(part));
+    const handler = controllerHandler(await configure(controller, {}, locateAsset), {
+      transport: httpTransport(context.hub.connection),
+      send: async () => undefined,
+      telemetry: new Recorder(),
+      clock: Date.now,
+    });
+    const invoke = (sent, ...wanted) => {
+      const Attributes = { MessageGroupId: "k", SentTimestamp: sent, ApproximateFirstReceiveTimestamp: sent + 1000 };
+      const bodies = wanted.map((part) => JSON.stringify({ controller: "widgets", key: "k", cause: "event", part }));
+      const Records = bodies.map((Body) => toRecord({ Body, Attributes }, ""));
+      return handler({ Records }, { getRemainingTimeInMillis: () => 60_000 });
+    };
+    await invoke(1000, "size", "size");
+    await invoke(1000, undefined);
+    await invoke(5000, "size", undefined);
+    expect(parts).toEqual(["size", undefined, undefined]);
+  });
 });
 
 describe("timers and failures", () => {

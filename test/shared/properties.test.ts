@@ -40,6 +40,7 @@ describe("messages", () => {
       key: fc.string({ unit: "binary", minLength: 1, maxLength: 1024, size: "large" }),
       cause: text,
       hint: text,
+      part: fc.constantFrom("feedback"),
       due: fc.nat(),
       attempt: fc.nat(),
     },

@@ -1,7 +1,8 @@
 import type { HubReader, Result } from "../../../shared/index.ts";
-import type { Addon } from "../api/addon.ts";
+import type { Addon, Management } from "../api/addon.ts";
 import { ADDON_NAME, ADDON_NAMESPACE, firstWorkName, HOSTING_CLUSTER, hookWorkName } from "../api/names.ts";
 import { ManifestWorks, type Work } from "../api/work.ts";
+import { isTemplateAddon } from "../configs.ts";
 import { clusterKey } from "../keys.ts";
 import type { AddonStep } from "../settings.ts";
 import { rendered } from "../stored.ts";
@@ -43,12 +44,13 @@ export async function listWorks(reader: HubReader, { metadata }: Addon): Promise
   return [...local, ...hosted];
 }
 
-/** The Works of a template add-on. Hooks may be left out. */
-export async function readTemplateWorks(reader: HubReader, addon: Addon): Promise<Work[]> {
+/** The same Works, but hooks may be left out. */
+export async function readWorks(reader: HubReader, management: Management, addon: Addon): Promise<Work[]> {
   const { name, namespace, annotations } = addon.metadata;
+  if (!isTemplateAddon(management) || annotations?.[HOSTING_CLUSTER]) return listWorks(reader, addon);
   const first = await reader.get(ManifestWorks, { namespace, name: firstWorkName(name) });
   const intact = first && belongsTo(first, addon) && first.metadata.labels?.[ADDON_NAME] === name;
-  return intact && claimsToBeSole(first) && !annotations?.[HOSTING_CLUSTER] ? [first] : listWorks(reader, addon);
+  return intact && claimsToBeSole(first) ? [first] : listWorks(reader, addon);
 }
 
 /** Withdraws the first Work's claim if it has companions, so that the add-on's own step finds them. */

@@ -26,6 +26,11 @@ export class StatusWriter {
     return findCondition(this.status.conditions, type);
   }
 
+  says({ type, status, reason, message }: Verdict): boolean {
+    const current = this.condition(type);
+    return current?.status === status && current.reason === reason && current.message === message;
+  }
+
   /** With `restart`, the condition's time moves even if its status does not: rollout timers run from it. */
   set(next: Verdict, restart = false): void {
     const conditions = this.status.conditions?.map((each) =>

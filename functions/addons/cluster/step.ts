@@ -18,9 +18,10 @@ import type { AddonStep } from "../settings.ts";
 import { deploy } from "../template/deploy.ts";
 import { setHealth } from "../template/health.ts";
 import { isMeantFor, type Output, readReferent, renderReferences } from "../template/inputs.ts";
-import { carries, isDeployWork } from "../template/works.ts";
+import { carries } from "../template/works.ts";
 import { type Assignment, assign } from "./assignment.ts";
-import { listWorks, readTemplateWorks } from "./find-works.ts";
+import { FEEDBACK, needsOnlyStatus, passOnFeedback } from "./feedback.ts";
+import { readWorks } from "./find-works.ts";
 import { createAddon, updateMetadata } from "./metadata.ts";
 import { setProgress } from "./progress.ts";
 import { nextReferences } from "./references.ts";
@@ -101,14 +102,7 @@ async function converge(step: AddonStep, addon: Addon, target: Target, existing:
   }
   const { works, refusal } = rendering ? await deploy(step, writer.addon, rendering, existing) : { works: existing };
   const problem = output.problem ?? refusal;
-  if (isTemplateAddon(management)) {
-    setHealth(
-      writer,
-      works.filter((work) => isDeployWork(work, addon.metadata.name)),
-      cluster,
-      problem,
-    );
-  }
+  if (isTemplateAddon(management)) await setHealth(writer, works, async () => cluster, problem);
   if (managed) setProgress(writer, works, admitted && !rendering);
   await writer.flush();
   step.note(
@@ -120,26 +114,31 @@ async function converge(step: AddonStep, addon: Addon, target: Target, existing:
   return { requeueAt: refused ? nextLook(step.now()) : assignment.grace?.until };
 }
 
-/** The step for one add-on on one cluster. Apart from removal, only this step writes the add-on and its Works. */
+/** The step for one add-on on one cluster. Only it creates the add-on, admits it and renders its Works. */
 export async function reconcileCluster(step: AddonStep, name: string, namespace: string): Promise<Result | undefined> {
   const { hub } = step;
-  const [management, addon, cluster] = await Promise.all([
+  const readCluster = (): Promise<Cluster | undefined> => hub.shared.get(ManagedClusters, { name: namespace });
+  const [management, addon] = await Promise.all([
     hub.shared.get(ClusterManagementAddOns, { name }),
     hub.get(ManagedClusterAddOns, { namespace, name }),
-    hub.get(ManagedClusters, { name: namespace }),
+    step.part !== FEEDBACK && readCluster(),
   ]);
-  if (addon?.metadata.deletionTimestamp) return tearDown(step, addon, cluster);
+  if (addon?.metadata.deletionTimestamp) return tearDown(step, addon, await readCluster());
   if (!management || management.metadata.deletionTimestamp) {
     step.note(`ClusterManagementAddOn ${name} is gone or being deleted, so nothing is installed or changed.`);
     const writer = addon && new StatusWriter(step, addon);
     if (writer) await ensureTokens(step, writer).then(() => writer.flush());
     return undefined;
   }
+  const works = addon ? await readWorks(hub, management, addon) : [];
+  if (addon && step.part === FEEDBACK && needsOnlyStatus(addon, works)) {
+    return passOnFeedback(step, management, addon, works);
+  }
+  const cluster = await readCluster();
   const target = await findTarget(step, { management, cluster, name: namespace, addon });
   const { assignment, output } = target;
   const inputs = { management, cluster, rendering: output.rendering, reassigningSince: assignment.grace?.since };
   if (addon) {
-    const works = await (isTemplateAddon(management) ? readTemplateWorks : listWorks)(hub, addon);
     // A hook stays for as long as the agent that it cleans up after.
     const rendering =
       output.rendering?.hook || works.every((work) => carries(work, target.references)) ? output.rendering : undefined;
@@ -151,5 +150,5 @@ export async function reconcileCluster(step: AddonStep, name: string, namespace:
     throw error;
   });
   // Works left by an earlier add-on of this name show up as a conflict, and the repeated step takes them over.
-  return created && converge(step, created, target, []);
+  return created && converge(step, created, target, works);
 }

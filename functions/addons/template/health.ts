@@ -1,10 +1,17 @@
 import { findCondition, isRecord } from "../../../shared/index.ts";
+import type { AddonStatus } from "../api/addon.ts";
 import { availability, type Cluster } from "../api/cluster.ts";
 import { feedbackOf, type Work } from "../api/work.ts";
 import { type StatusWriter, type Verdict, verdict } from "../cluster/status-writer.ts";
 import { identify, isWorkload, type Manifest, manifestsIn } from "./manifest.ts";
+import { isDeployWork } from "./works.ts";
 
 const NOT_WRITTEN = "ManifestWorkApplyFailed";
+
+/** Whether the last step could not render or write the Works. */
+export function wasLeftUnwritten(status: AddonStatus | undefined): boolean {
+  return findCondition(status?.conditions, "ManifestApplied")?.reason === NOT_WRITTEN;
+}
 
 function setApplied(writer: StatusWriter, works: readonly Work[], problem: string | undefined): void {
   const type = "ManifestApplied";
@@ -22,7 +29,7 @@ function setApplied(writer: StatusWriter, works: readonly Work[], problem: strin
     );
   else if (works.length > 0 && applied.every((condition) => condition?.status === "True")) {
     writer.set(verdict(type, true, "AddonManifestApplied", "The cluster has applied the manifests."));
-  } else if (writer.condition(type)?.reason === NOT_WRITTEN) writer.unset(type);
+  } else if (wasLeftUnwritten(writer.status)) writer.unset(type);
 }
 
 function wantsPods({ kind, spec }: Manifest): boolean {
@@ -62,13 +69,16 @@ function health(works: readonly Work[]): Verdict {
 }
 
 /** Sets `ManifestApplied` and `Available` from the deploy Works, and from what kept them from being written. */
-export function setHealth(
+export async function setHealth(
   writer: StatusWriter,
-  works: readonly Work[],
-  cluster: Cluster | undefined,
+  all: readonly Work[],
+  readCluster: () => Promise<Cluster | undefined>,
   problem?: string,
-): void {
+): Promise<void> {
+  const works = all.filter((work) => isDeployWork(work, writer.addon.metadata.name));
   setApplied(writer, works, problem);
+  const next = health(works);
+  if (!writer.condition("ManifestApplied") || writer.says(next)) return;
   // The hub itself marks the add-ons of a cluster that has gone quiet.
-  if (writer.condition("ManifestApplied") && availability(cluster) !== "Unknown") writer.set(health(works));
+  if (availability(await readCluster()) !== "Unknown") writer.set(next);
 }
