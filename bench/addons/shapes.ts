@@ -24,19 +24,30 @@ const LARGE = {
   data: { text: "x".repeat(300 * 1024) },
 };
 
+/** Batch sizes and concurrencies to compare with the default. */
+const TUNINGS = [
+  [10, 2],
+  [10, 4],
+  [10, 8],
+  [5, 4],
+] as const;
+
 /** Other workloads than the main one, for a fleet of this size. */
-export function shapes(clusters: number): Record<string, Shape> {
+export function shapes(clusters: number): Record<string, Shape[]> {
+  const few = Math.ceil(clusters / 5);
   return {
-    counted: { label: `${clusters} clusters, metered`, clusters, instrument: "counted" },
-    delayed: { label: `${clusters} clusters, with delays`, clusters, instrument: "delayed", join: true },
-    unbatched: { label: `${clusters} clusters, batching off`, clusters, tuning: { batchSeconds: 0 }, join: true },
-    placements: { label: `${clusters} clusters in placements of 10`, clusters, placementSize: 10, join: true },
-    large: {
-      label: `${clusters / 5} clusters, 300 KiB template`,
-      clusters: clusters / 5,
-      template: { extra: [LARGE] },
-    },
-    configs: { label: `${clusters} clusters, a config each`, clusters, reconfigure: configPerCluster },
-    tenfold: { label: `${clusters} clusters, 10 add-ons`, clusters, addons: 10 },
+    counted: [{ label: `${clusters} clusters, metered`, clusters, instrument: "counted" }],
+    delayed: TUNINGS.map(([batchSize, concurrency]) => ({
+      label: `${clusters} clusters, with delays, ${concurrency} batches of ${batchSize}`,
+      clusters,
+      instrument: "delayed",
+      tuning: { batchSize, concurrency },
+      join: true,
+    })),
+    unbatched: [{ label: `${clusters} clusters, batching off`, clusters, tuning: { batchSeconds: 0 }, join: true }],
+    placements: [{ label: `${clusters} clusters in placements of 10`, clusters, placementSize: 10, join: true }],
+    large: [{ label: `${few} clusters, 300 KiB template`, clusters: few, template: { extra: [LARGE] }, floor: true }],
+    configs: [{ label: `${clusters} clusters, a config each`, clusters, reconfigure: configPerCluster }],
+    tenfold: [{ label: `${clusters} clusters, 10 add-ons`, clusters, addons: 10, instrument: "counted" }],
   };
 }

@@ -35,6 +35,8 @@ export interface Shape {
   /** Also time a join, and an upgrade of 50 at a time. */
   join?: boolean;
   progressive?: boolean;
+  /** Whether the floor differs from the main workload's, and is measured too. */
+  floor?: boolean;
   /** The config file's `tuning`. */
   tuning?: object;
   /** Count bytes, SQS calls and invocations. `delayed` also adds a network's delays and cold starts. */

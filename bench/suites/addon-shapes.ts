@@ -6,9 +6,13 @@ import { type BenchOptions, Report } from "../harness.ts";
 export default async function run({ sizes = [1000], runs }: BenchOptions): Promise<void> {
   const report = new Report();
   const wanted = process.env.HUBSTEP_SHAPES?.split(",");
-  for (const [name, shape] of sizes.flatMap((clusters) => Object.entries(shapes(clusters)))) {
-    for (let turn = 0; turn < runs && (wanted?.includes(name) ?? true); turn++)
+  const all = sizes.flatMap((clusters) => Object.entries(shapes(clusters)));
+  const chosen = all.flatMap(([name, each]) => (wanted?.includes(name) === false ? [] : each));
+  for (let turn = 0; turn < runs; turn++) {
+    for (const shape of chosen) {
+      if (shape.floor) await runWorkload(report, shape, "floor");
       await runWorkload(report, shape, "hubstep");
+    }
   }
   report.print("Add-on shapes");
 }

@@ -27,6 +27,14 @@ test("events share a message only within its window, and no two windows or watch
   }
 });
 
+test("an event that calls for a whole step never merges into one that calls for a part", async () => {
+  const parts = [];
+  const box = outbox(async ({ body }) => void parts.push(JSON.parse(body).part));
+  for (const part of ["status", undefined, "status"]) box.prompt({ ...message("a"), part });
+  await expect.poll(() => box.idle, { interval: 5 }).toBe(true);
+  expect(parts).toEqual(["status", undefined]);
+});
+
 test("an event that comes while its key is being sent gets a message of its own", async () => {
   const accepted = Promise.withResolvers();
   const send = vi.fn(() => accepted.promise);
