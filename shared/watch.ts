@@ -21,8 +21,8 @@ export interface Watch<T extends KubeObject = KubeObject> extends Selection {
   /** What matters in the object: an update that leaves this the same sends nothing. By default, every update does. */
   digest?(object: T): unknown;
   /**
-   * Names the part of a key's step that this watch's events call for, in up to 30 characters. It reaches `Step.part`
-   * unless the step also answers another event, a timer, a retry or a resync.
+   * Names the part of a key's step that this watch's events and signals call for, in up to 30 characters. It reaches
+   * `Step.part` unless the step also answers another event, a timer, a retry or a resync.
    */
   part?: string;
   /** `batched` by default. Deletions of batched objects are always prompt. */

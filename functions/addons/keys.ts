@@ -5,7 +5,7 @@ export function fleetKey(addon: string): string {
   return joinKey("addon", addon);
 }
 
-/** Only the rollout and the status that sums it up. Add-ons report here. */
+/** The rollout, its stragglers, and the status that sums it up. Add-ons report here. */
 export function rolloutKey(addon: string): string {
   return joinKey("rollout", addon);
 }

@@ -46,9 +46,11 @@ import {
 } from "./configs.ts";
 import { placementOf } from "./decisions.ts";
 import { rollsOutAtOnce } from "./fleet/strategy.ts";
+import { PROGRESS } from "./fleet/tally.ts";
 import { arrivalKey, certificateKey, clusterKey, companionsKey, fleetKey, grantKey, rolloutKey } from "./keys.ts";
 import { isSettled, requesterOf } from "./registration/certificates.ts";
 import { GRANT_RESOURCES, granteeOf } from "./registration/revoke.ts";
+import { isEdited } from "./template/works.ts";
 
 const OUR_MANAGER = "hubstep-addons";
 const managersSchema = z
@@ -75,7 +77,7 @@ const signal = {
   management: (name: string): string => `management ${name}`,
   progress: (name: string): string => `progress ${name}`,
   sole: ({ metadata }: Work): string => `sole ${metadata.namespace}/${metadata.labels?.[ADDON_NAME]}`,
-  setback: (name: string): string => `setback ${name}`,
+
   placement: (id: ObjectName): string => `placement ${qualifiedName(id)}`,
 };
 
@@ -118,14 +120,11 @@ function setbackDigest(addon: Addon): unknown {
   return [metadata.generation, metadata.deletionTimestamp, own, relapsed];
 }
 
-/** Only a progressive rollout waits on its add-ons. */
-function progressiveWatch(key: (name: string) => string, follow: (name: string) => string): Watch {
-  return watch({
-    resource: ClusterManagementAddOns,
-    keys: (management) => (placementsOf(management).every(rollsOutAtOnce) ? [] : [key(management.metadata.name)]),
-    digest: () => null,
-    follows: ({ metadata }) => [follow(metadata.name)],
-  });
+/** An edit that only removes fields leaves no trace among the writers. */
+function workDigest(work: Work): unknown {
+  const { deletionTimestamp, ownerReferences } = work.metadata;
+  const editors = otherWriters(work).filter(({ subresource }) => !subresource);
+  return [deletionTimestamp, ownerReferences, editors, isEdited(work) && work.metadata.generation];
 }
 
 function configWatch(resource: Resource): Watch {
@@ -181,8 +180,14 @@ const fleet: Watch[] = [
     // A new one's survey finds the add-ons that exist already.
     expected: () => true,
   }),
-  progressiveWatch(rolloutKey, signal.progress),
-  progressiveWatch(fleetKey, signal.setback),
+  watch({
+    resource: ClusterManagementAddOns,
+    // Only a progressive rollout waits on its add-ons.
+    keys: (management) =>
+      placementsOf(management).every(rollsOutAtOnce) ? [] : [rolloutKey(management.metadata.name)],
+    digest: () => null,
+    follows: ({ metadata }) => [signal.progress(metadata.name)],
+  }),
   watch({ resource: metadataOf(Placements), keys: () => [], signals: ({ metadata }) => [signal.placement(metadata)] }),
   watch({
     resource: PlacementDecisions,
@@ -219,8 +224,11 @@ const clusters: Watch[] = [
   watch({
     resource: ManagedClusterAddOns,
     keys: ({ metadata }) => [rolloutKey(metadata.name)],
+    // The survey that a resync sends does as much.
+    bulkKeys: () => [],
     digest: progressDigest,
     pace: "summary",
+    part: PROGRESS,
   }),
   watch({
     resource: ManagedClusterAddOns,
@@ -229,12 +237,13 @@ const clusters: Watch[] = [
     signals: ({ metadata }) => [signal.progress(metadata.name)],
     // Others wait on an add-on that has given up its slot.
     pace: (addon) => (progressOf(addon)?.status === "True" ? "summary" : "settled"),
+    part: PROGRESS,
   }),
   watch({
     resource: ManagedClusterAddOns,
     keys: () => [],
     digest: setbackDigest,
-    signals: ({ metadata }) => [signal.setback(metadata.name)],
+    signals: ({ metadata }) => [signal.progress(metadata.name)],
     expected: onlyOurs,
     pace: "settled",
   }),
@@ -249,7 +258,7 @@ const clusters: Watch[] = [
   }),
   watch({
     ...WORKS,
-    digest: (work) => [work.metadata.deletionTimestamp, otherWriters(work).filter(({ subresource }) => !subresource)],
+    digest: workDigest,
   }),
   watch({ ...WORKS, digest: ({ status }) => status, part: FEEDBACK }),
   watch({

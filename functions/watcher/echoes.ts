@@ -1,5 +1,4 @@
-import type { Message } from "../../shared/queues/message.ts";
-import { messageId } from "./outbox.ts";
+import { type Message, messageId } from "../../shared/queues/message.ts";
 
 /** The more has been written, the longer a pause must be to mean that the work is over. */
 const SHORTEST_LULL_MS = 200;

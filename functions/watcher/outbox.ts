@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import pRetry from "p-retry";
 import { type Envelope, type Send, toBatch, toWork } from "../../shared/queues/envelope.ts";
-import { deduplicationId, type Message } from "../../shared/queues/message.ts";
+import { deduplicationId, type Message, messageId } from "../../shared/queues/message.ts";
 import type { Log } from "../../shared/telemetry.ts";
 
 const ROUND_SIZE = 40;
@@ -16,10 +16,6 @@ export interface OutboxOptions {
   log: Log;
   batchSeconds: number;
   signal: AbortSignal;
-}
-
-export function messageId({ controller, key, part = "" }: Message): string {
-  return `${controller} ${part} ${key}`;
 }
 
 /** Gets keys to SQS, however long that takes. Events for a key that is still unsent merge into it. */

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Message } from "../../shared/queues/message.ts";
-import { messageId, type Outbox } from "./outbox.ts";
+import { type Message, messageId } from "../../shared/queues/message.ts";
+import type { Outbox } from "./outbox.ts";
 
 /** Slower than handlers confirm a converged key, so that no backlog forms in front of live events. */
 export const RESYNC_KEYS_PER_SECOND = 150;

@@ -1,7 +1,6 @@
-import type { Message } from "../../shared/queues/message.ts";
-import { messageId } from "./outbox.ts";
+import { type Message, messageId } from "../../shared/queues/message.ts";
 
-/** For each pace, in milliseconds, when the key's step lists this many objects, and this many keys are held. */
+/** For each pace, in milliseconds, when the key's step lists this many objects, and this many keys wait at that pace. */
 const TIMINGS = {
   settled: (objects: number): Timing => {
     const lull = Math.max(25, objects / 6);
@@ -47,7 +46,8 @@ export class Settler {
   hold(message: Message, objects: number, pace: keyof typeof TIMINGS): void {
     const id = `${pace} ${messageId(message)}`;
     const now = performance.now();
-    const { lull, longestWait, rest } = TIMINGS[pace](objects, Math.max(1, this.#held.size));
+    const alike = [...this.#held].filter(([other, { since }]) => other !== id && other.startsWith(pace) && since);
+    const { lull, longestWait, rest } = TIMINGS[pace](objects, alike.length + 1);
     const { timer, since = now, notBefore = 0 } = this.#held.get(id) ?? {};
     clearTimeout(timer);
     const due = Math.max(notBefore, Math.min(now + lull, since + longestWait));

@@ -6,12 +6,12 @@ import { HubReader, isMetadataOnly, parseObject } from "../../shared/hub/reader.
 import { type KubeObject, resourceName } from "../../shared/hub/resource.ts";
 import { type Connection, httpTransport } from "../../shared/hub/transport.ts";
 import type { Send } from "../../shared/queues/envelope.ts";
-import type { Message } from "../../shared/queues/message.ts";
+import { type Message, messageId } from "../../shared/queues/message.ts";
 import { pauseWatch } from "../../shared/runtime/pauses.ts";
 import type { Log } from "../../shared/telemetry.ts";
 import type { Watch } from "../../shared/watch.ts";
 import { Echoes } from "./echoes.ts";
-import { messageId, Outbox } from "./outbox.ts";
+import { Outbox } from "./outbox.ts";
 import { Resync } from "./resync.ts";
 import { Settler } from "./settler.ts";
 import { Signals } from "./signals.ts";
@@ -221,8 +221,8 @@ export class Watcher {
     if (echo) {
       this.#echoes.get(controller)?.hold([...keys].map(toMessage), bulkKeys.map(toMessage), size);
     }
-    const own = echo ? [] : [...keys].map((key) => ({ ...toMessage(key), part }));
-    for (const message of [...own, ...signals.raise(change.signals).map(toMessage)]) {
+    for (const key of [...(echo ? [] : keys), ...signals.raise(change.signals)]) {
+      const message = { ...toMessage(key), part };
       this.#resync.skip(message);
       if (pace === "settled" || pace === "summary") this.#settler.hold(message, size, pace);
       else this.#outbox[pace](message);

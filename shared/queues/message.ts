@@ -40,6 +40,11 @@ export function parseMessage(body: string): ParsedMessage {
   return result.success ? { message: result.data } : { problem: describeIssues(result.error) };
 }
 
+/** The same for messages that call for the same work. */
+export function messageId({ controller, key, part = "" }: Message): string {
+  return `${controller} ${part} ${key}`;
+}
+
 /** The key itself where SQS accepts it as a message group, else its hash (G2). */
 export function groupId(key: string): string {
   return /^[!-~]{1,128}$/.test(key) ? key : sha256(key);

@@ -1,3 +1,4 @@
+import { messageId } from "../queues/message.ts";
 import type { Delivery } from "./handler.ts";
 
 /** Both times are SQS's own, but may come from different servers of it. */
@@ -9,18 +10,20 @@ const MAX_KEYS = 20_000;
  * This only saves work. Another instance of the function knows none of it, and runs the step.
  */
 export class Backlog {
-  /** For each key, a time before its last successful step began, least recent first. */
+  /** For each key, or part of one, a time before its last successful step began, least recent first. */
   readonly #began = new Map<string, number>();
 
   /** Timers and people's retries always get their step. */
   covers({ message, record }: Delivery): boolean {
     if (message.due !== undefined || message.cause === "injected") return false;
-    return Number(record.attributes.SentTimestamp) + SKEW_MS < (this.#began.get(message.key) ?? 0);
+    const began = [message, { ...message, part: undefined }].map((each) => this.#began.get(messageId(each)) ?? 0);
+    return Number(record.attributes.SentTimestamp) + SKEW_MS < Math.max(...began);
   }
 
-  finished({ message: { key }, record }: Delivery): void {
-    this.#began.delete(key);
-    this.#began.set(key, Number(record.attributes.ApproximateFirstReceiveTimestamp));
+  finished({ message, record }: Delivery): void {
+    const id = messageId(message);
+    this.#began.delete(id);
+    this.#began.set(id, Number(record.attributes.ApproximateFirstReceiveTimestamp));
     for (const oldest of this.#began.keys().take(Math.max(0, this.#began.size - MAX_KEYS))) this.#began.delete(oldest);
   }
 }

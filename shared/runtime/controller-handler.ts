@@ -124,7 +124,7 @@ export function controllerHandler(configured: Configured, services: Services & {
       const message = collapse([first.message, ...rest.map((delivery) => delivery.message)]);
       const [envelopes, succeeded] = await step(message, shared, invocation);
       await Promise.all(envelopes.map(send));
-      if (succeeded && !message.part) backlog.finished(first);
+      if (succeeded) backlog.finished({ ...first, message });
     };
   }
 

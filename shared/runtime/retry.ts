@@ -29,7 +29,7 @@ function nextTurn(key: string, now: number, period: number): number {
  */
 export class Retries {
   /** Oldest first. */
-  #failures: number[] = [];
+  #failures: { time: number; family: string }[] = [];
 
   /**
    * The message to send, or undefined when the key is out of attempts. Each grid contains the coarser ones, so the
@@ -42,10 +42,13 @@ export class Retries {
       return { ...message, due, waits: waits + 1 };
     }
     if (error instanceof PermanentError || attempt + 1 >= MAX_ATTEMPTS) return undefined;
-    this.#failures = [...this.#failures, now]
-      .filter((time) => now - time < FAILURE_WINDOW_MS)
+    const family = key.slice(0, key.lastIndexOf("/") + 1);
+    this.#failures = [...this.#failures, { time: now, family }]
+      .filter(({ time }) => now - time < FAILURE_WINDOW_MS)
       .slice(-LONGEST_RETRY_MS / SPACING_PER_FAILURE_MS);
-    const crowding = Math.ceil(Math.log2((this.#failures.length * SPACING_PER_FAILURE_MS) / 1000));
+    // A first failure may be a passing one, and waits only for keys that differ from its own in their last part.
+    const crowd = this.#failures.filter((failure) => attempt > 0 || failure.family === family);
+    const crowding = Math.ceil(Math.log2((crowd.length * SPACING_PER_FAILURE_MS) / 1000));
     const due = nextTurn(key, now, backOff(Math.max(attempt, crowding), LONGEST_RETRY_MS));
     return { ...message, due, attempt: attempt + 1, waits: undefined };
   }

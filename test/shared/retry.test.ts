@@ -43,6 +43,14 @@ test.each([250, 2500])("when %i keys fail together, no second brings more than 2
   expect(most).toBeLessThanOrEqual(25);
 });
 
+test("a storm does not delay the first retry of an unrelated key", () => {
+  const retries = new Retries();
+  for (let index = 0; index < 1000; index++) fail(retries, `addon/broken/cluster-${index}`, START);
+  for (const key of ["rollout/healthy", "addon/healthy/cluster-1"]) {
+    expect(fail(retries, key, START).due).toBe(START + 1000);
+  }
+});
+
 test("a minute after such a storm, a failure is retried promptly again", () => {
   const retries = new Retries();
   for (let index = 0; index < 1000; index++) fail(retries, `key-${index}`, START);

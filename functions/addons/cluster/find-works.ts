@@ -1,12 +1,12 @@
 import type { HubReader, Result } from "../../../shared/index.ts";
 import type { Addon, Management } from "../api/addon.ts";
-import { ADDON_NAME, ADDON_NAMESPACE, firstWorkName, HOSTING_CLUSTER, hookWorkName } from "../api/names.ts";
+import { ADDON_NAME, ADDON_NAMESPACE, firstWorkName, HOSTING_CLUSTER } from "../api/names.ts";
 import { ManifestWorks, type Work } from "../api/work.ts";
 import { isTemplateAddon } from "../configs.ts";
 import { clusterKey } from "../keys.ts";
 import type { AddonStep } from "../settings.ts";
 import { rendered } from "../stored.ts";
-import { belongsTo } from "../template/works.ts";
+import { belongsTo, isHookWork } from "../template/works.ts";
 
 /**
  * To list by label, a hub may have to decode every Work of the cluster. Most add-ons have one Work, which says so in
@@ -18,9 +18,10 @@ export function claimsToBeSole(work: Work): boolean {
 }
 
 /** Whether a Work with an add-on's label is one that reading the first by name would miss. Hooks are always listed. */
-export function isCompanion({ metadata: { name, labels = {} } }: Work): boolean {
+export function isCompanion(work: Work): boolean {
+  const { name, labels = {} } = work.metadata;
   const addon = labels[ADDON_NAME] ?? "";
-  return name !== firstWorkName(addon) && !name.startsWith(hookWorkName(addon)) && !(ADDON_NAMESPACE in labels);
+  return name !== firstWorkName(addon) && !isHookWork(work, addon) && !(ADDON_NAMESPACE in labels);
 }
 
 function listLocal(reader: HubReader, name: string, namespace: string): Promise<Work[]> {

@@ -1,8 +1,8 @@
 import { findCondition } from "../../../shared/index.ts";
-import { HOSTING_CLUSTER, hookWorkName } from "../api/names.ts";
+import { HOSTING_CLUSTER } from "../api/names.ts";
 import type { Work } from "../api/work.ts";
 import { kindId } from "../configs.ts";
-import { carries } from "../template/works.ts";
+import { carries, isHookWork } from "../template/works.ts";
 import { type StatusWriter, type Verdict, verdict } from "./status-writer.ts";
 
 function isReady({ metadata, status }: Work): boolean {
@@ -25,7 +25,7 @@ function progress(writer: StatusWriter, all: readonly Work[]): Verdict {
     return not("WaitingForHostingManifestApplied", "Waiting for the hosting cluster to apply its manifests.");
   }
   const references = status.configReferences ?? [];
-  const works = all.filter(({ metadata }) => !metadata.name.startsWith(hookWorkName(addon.metadata.name)));
+  const works = all.filter((work) => !isHookWork(work, addon.metadata.name));
   const hashed = references.every(({ desiredConfig }) => desiredConfig?.specHash);
   return hashed && works.length > 0 && works.every((work) => carries(work, references) && isReady(work))
     ? not("Completed", "The cluster runs the desired configs.")

@@ -13,7 +13,6 @@ import { renderReferences } from "../template/inputs.ts";
 import { belongsTo, workFor } from "../template/works.ts";
 import { listWorks } from "./find-works.ts";
 import { withoutHookFinalizers } from "./metadata.ts";
-
 import { StatusWriter, verdict } from "./status-writer.ts";
 
 export const HOOK_COMPLETED = "HookManifestCompleted";

@@ -33,6 +33,18 @@ function progression(rollout: Rollout, previous: Progression | undefined, now: n
   return { ...previous, namespace, name, configReferences: orNothing(references), conditions };
 }
 
+function progressionOf(management: Management, { placement }: Rollout): Progression | undefined {
+  return management.status?.installProgressions?.find(
+    ({ namespace, name }) => namespace === placement.namespace && name === placement.name,
+  );
+}
+
+/** Whether a rollout is complete, and the status has yet to say so. */
+export function isNewlyComplete(management: Management, rollout: Rollout): boolean {
+  const condition = findCondition(progressionOf(management, rollout)?.conditions, "Progressing");
+  return isComplete(rollout) && condition?.reason !== "Completed";
+}
+
 /** The status of a ClusterManagementAddOn. Fields that other controllers write are kept. */
 export function managementStatus(
   management: Management,
@@ -44,9 +56,7 @@ export function managementStatus(
   };
   if (!isManaged(management)) return status;
   const progressions = rollouts.map((rollout, index) => {
-    const previous = management.status?.installProgressions?.find(
-      ({ namespace, name }) => namespace === rollout.placement.namespace && name === rollout.placement.name,
-    );
+    const previous = progressionOf(management, rollout);
     const next = progression(rollout, previous, now);
     // Decisions are unfinished for a moment whenever they change, which is no news about the rollout.
     const passing =

@@ -4,13 +4,14 @@ import { isManaged, type Levels, resolveLevels } from "../configs.ts";
 import { fleetKey } from "../keys.ts";
 import type { AddonStep } from "../settings.ts";
 import { removals, slots, tally } from "../stored.ts";
+import { announce } from "./census.ts";
 import { fanOut } from "./fan-out.ts";
-import { readFleet } from "./fleet.ts";
+import { type Fleet, readFleet } from "./fleet.ts";
 import { applyRemoval } from "./removal.ts";
 import { planRemoval } from "./removal-plan.ts";
 import { describeRollout, planRollouts, reservations } from "./rollout.ts";
-import { managementStatus } from "./status.ts";
-import { recallFleet, tallyOf } from "./tally.ts";
+import { isNewlyComplete, managementStatus } from "./status.ts";
+import { nextRecount, PROGRESS, recallFleet, tallyOf } from "./tally.ts";
 
 /** Stores annotations in one conditional write, and returns the object as it then is. */
 async function remember(
@@ -31,19 +32,29 @@ async function publish(step: AddonStep, management: Management, status: Manageme
     await step.hub.updateStatus(ClusterManagementAddOns, { ...management, status });
 }
 
+/** The fleet by its tally, where that will do. Only a list declares a rollout complete. */
+async function readOrRecall(step: AddonStep, subject: { management: Management; levels: Levels }): Promise<Fleet> {
+  const { management } = subject;
+  const fleet = step.part === PROGRESS ? await recallFleet(step.hub, subject) : undefined;
+  const rollouts = fleet ? planRollouts({ ...subject, fleet, now: step.now() }) : [];
+  const completes = rollouts.some((rollout) => isNewlyComplete(management, rollout));
+  return fleet && !completes ? fleet : readFleet(step.hub, management);
+}
+
 async function advance(step: AddonStep, management: Management, levels: Levels, survey: boolean): Promise<Result> {
-  const { hub, settings } = step;
+  const { settings } = step;
   const subject = { management, levels };
-  const fleet = (!survey && (await recallFleet(hub, subject))) || (await readFleet(hub, management));
+  const fleet = await readOrRecall(step, subject);
   const now = step.now();
   const rollouts = planRollouts({ ...subject, fleet, now });
   const plan = planRemoval({ management, fleet, settings, now });
   const removal = survey ? plan : undefined;
   for (const rollout of rollouts)
     step.note(`Placement ${qualifiedName(rollout.placement)}: ${describeRollout(rollout)}`);
+  const tallied = tallyOf(subject, fleet, rollouts);
   const stored = await remember(step, management, {
     [slots.key]: slots.write(reservations(rollouts)),
-    [tally.key]: tally.write(tallyOf(subject, fleet, rollouts)),
+    [tally.key]: tally.write(tallied),
     ...(removal && { [removals.key]: removals.write(removal.state) }),
   });
   // Without a survey, only notice an add-on that was created or deleted since the last one.
@@ -53,20 +64,29 @@ async function advance(step: AddonStep, management: Management, levels: Levels, 
   await publish(step, stored, managementStatus(stored, { levels, rollouts, fleet, now }));
 
   const next = fanOut({ ...subject, fleet }, rollouts, survey);
+  const unchecked = tallied && (fleet.tallied || !sameJson(tallied, tally.read(management)));
+  const times = [removal?.recheckAt, ...rollouts.map(({ recheckAt }) => recheckAt)].filter(
+    (time) => time !== undefined,
+  );
   return {
     next: finished ? next : [...next, fleetKey(management.metadata.name)],
-    requeueAt: Math.min(removal?.recheckAt ?? Number.POSITIVE_INFINITY, ...rollouts.map(({ recheckAt }) => recheckAt)),
+    requeueAt: Math.min(...times, ...(unchecked ? [nextRecount(fleet, now)] : [])),
   };
 }
 
 /**
  * The step for all clusters of one add-on. It hands out rollout slots and sums up progress. A survey also removes the
- * add-on from clusters that have left, and sends a key for each cluster that is out of date.
+ * add-on from clusters that have left, and sends a key for every cluster that is out of date, however many.
  */
 export async function reconcileFleet(step: AddonStep, name: string, survey: boolean): Promise<Result | undefined> {
   const { hub } = step;
   // Read before the add-ons: a slot that this version promises is then seen either as promised or as taken.
-  const management = await hub.get(ClusterManagementAddOns, { name });
+  const reading = hub.shared.get(ClusterManagementAddOns, { name });
+  await announce(
+    hub.shared,
+    reading.then((found) => (step.part === PROGRESS && tally.read(found) ? undefined : name)),
+  );
+  const management = await reading;
   if (!management || management.metadata.deletionTimestamp) {
     step.note(`ClusterManagementAddOn ${name} is gone or being deleted: garbage collection removes its add-ons.`);
     return undefined;

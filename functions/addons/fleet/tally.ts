@@ -1,5 +1,5 @@
 import pMap from "p-map";
-import { type HubReader, sha256 } from "../../../shared/index.ts";
+import { type HubReader, nextTick, sha256 } from "../../../shared/index.ts";
 import { type Addon, ManagedClusterAddOns, type Management } from "../api/addon.ts";
 import type { Levels } from "../configs.ts";
 import { type Tally, tally } from "../stored.ts";
@@ -10,14 +10,20 @@ import { rollsOutAtOnce } from "./strategy.ts";
 
 /**
  * Between the waves of a progressive rollout, most clusters are still waiting or have succeeded. The tally records
- * which, so that handing on a slot reads only the others. It never completes a rollout: the last wave lists the fleet.
+ * which, so that handing on a slot reads only the others. Any other step lists the fleet, and puts it right.
  */
+
+/** The part of a rollout's step that an add-on's ordinary progress calls for. Only it goes by the tally. */
+export const PROGRESS = "progress";
 
 const WAITING = "w";
 const SUCCEEDED = "s";
 const READ = "r";
 const LETTERS: Partial<Record<Phase, string>> = { waiting: WAITING, succeeded: SUCCEEDED };
 const CONCURRENCY = 16;
+/** Longer than any step runs, and for a large fleet long enough that its lists are a small share of the hub's work. */
+const RECOUNT_MS = 60_000;
+const RECOUNT_MS_PER_CLUSTER = 20;
 
 interface Subject {
   management: Management;
@@ -65,6 +71,12 @@ export function tallyOf(subject: Subject, fleet: Fleet, rollouts: readonly Rollo
   });
   const reads = letters.filter((letter) => letter === READ).length;
   return reads * 2 <= letters.length ? { basis, runs: pack(letters.join("")) } : undefined;
+}
+
+/** When to check a tally that was just made or used. A step that began before it may yet act on older inputs. */
+export function nextRecount({ seats }: Selection, now: number): number {
+  const period = RECOUNT_MS * Math.ceil((seats.size * RECOUNT_MS_PER_CLUSTER) / RECOUNT_MS);
+  return nextTick(now + RECOUNT_MS, period);
 }
 
 /** The fleet from its tally and the add-ons that this leaves open. Undefined when no tally applies. */

@@ -1,6 +1,6 @@
 import { type Draft, type Hub, ownedBy, sameJson, sha256 } from "../../../shared/index.ts";
 import type { Addon, Reference } from "../api/addon.ts";
-import { ADDON_NAME, CONFIG_HASHES, deployWorkPrefix, firstWorkName } from "../api/names.ts";
+import { ADDON_NAME, CONFIG_HASHES, deployWorkPrefix, firstWorkName, hookWorkName } from "../api/names.ts";
 import { ManifestWorks, type Work, type WorkSpec } from "../api/work.ts";
 import { configId, configOf } from "../configs.ts";
 import { goJson } from "../spec-hash.ts";
@@ -22,6 +22,15 @@ export function carries(work: Work, references: readonly Reference[] | undefined
 export function isDeployWork({ metadata: { name } }: Work, addon: string): boolean {
   const prefix = deployWorkPrefix(addon);
   return name.startsWith(prefix) && /^\d+$/.test(name.slice(prefix.length));
+}
+
+/** Whether a Work's spec has changed since it was stamped. */
+export function isEdited(work: Work): boolean {
+  return (work.metadata.generation ?? 0) > (rendered.read(work)?.generation ?? Number.POSITIVE_INFINITY);
+}
+
+export function isHookWork({ metadata: { name } }: Work, addon: string): boolean {
+  return name.startsWith(hookWorkName(addon));
 }
 
 export function belongsTo(work: Work, addon: Addon): boolean {
@@ -81,7 +90,7 @@ export async function applyWorks(
     const current =
       work &&
       ((inherited(work) && holdsAll(name, manifests)) ||
-        (stamp?.inputs === inputs && generation <= stamp.generation && carries(work, references)));
+        (stamp?.inputs === inputs && !isEdited(work) && carries(work, references)));
     if (work && (work.metadata.deletionTimestamp || (current && belongsTo(work, addon)))) {
       result.push(work);
       continue;

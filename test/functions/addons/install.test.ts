@@ -253,3 +253,18 @@ describe("installation", () => {
     });
   });
 });
+
+test("the fleet steps of one batch share a list, and each acts on its own add-ons", async () => {
+  const names = ["one", "two", "three"];
+  const wanted = (index) => few.slice(0, index + 1);
+  for (const [index, name] of names.entries()) await (await install(name, wanted(index))).stack.stop();
+  const lists = [];
+  const transport = (inner) => (request) => {
+    if (/v1alpha1\/managedclusteraddons\?/.test(request.path)) lists.push(request.path);
+    return inner(request);
+  };
+  const stack = await fleet.start({ intercept: { transport } });
+  await stack.idle();
+  expect(lists).toHaveLength(1);
+  expect(stack.recorder.writes).toEqual([]);
+});

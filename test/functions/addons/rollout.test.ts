@@ -1,8 +1,10 @@
+import { SendMessageCommand } from "@aws-sdk/client-sqs";
 import { describe, expect, test } from "vitest";
 import { ClusterManagementAddOns, ManagedClusterAddOns } from "../../../functions/addons/api/addon.ts";
 import { AddOnDeploymentConfigs } from "../../../functions/addons/api/config.ts";
 import { ManifestWorks } from "../../../functions/addons/api/work.ts";
 import { specHash } from "../../../functions/addons/spec-hash.ts";
+import { tally } from "../../../functions/addons/stored.ts";
 import { applyManagement, applyTemplate, schedule, templateConfig } from "../../../local/fleet.ts";
 import { observe } from "../../../local/observe.ts";
 import { BETA, movableClock, useFleet } from "./support.ts";
@@ -20,14 +22,14 @@ const deploymentConfig = (name, namespace = "default") => ({
 });
 
 /** A converged add-on whose placement then gets this strategy, and whose agents then fall silent. */
-async function converged(name, members, rolloutStrategy, { groups = {}, transport = undefined } = {}) {
+async function converged(name, members, rolloutStrategy, { groups = {}, ...intercept } = {}) {
   const clock = movableClock();
   for (const each of await fleet.admin.list(ClusterManagementAddOns))
     await fleet.admin.delete(ClusterManagementAddOns, each);
   await schedule(fleet.admin, name, members, { groups });
   await applyTemplate(fleet.admin, name);
   await applyManagement(fleet.admin, name, { placements: [{ name }] });
-  const stack = await fleet.start({ clock, intercept: { transport } });
+  const stack = await fleet.start({ clock, intercept });
   await expect.poll(() => fleet.ready(name)).toBe(members.length);
   await applyManagement(fleet.admin, name, { placements: [{ name, rolloutStrategy }] });
   const online = new Set();
@@ -208,6 +210,16 @@ describe("progressive rollout", () => {
 });
 
 describe("the tally", () => {
+  const progressed = ({ emulator: { sqs, queueUrl } }, name) => {
+    const MessageBody = JSON.stringify({ controller: "addons", key: `rollout/${name}`, part: "progress" });
+    return sqs.send(new SendMessageCommand({ QueueUrl: queueUrl("timers"), MessageBody }));
+  };
+  /** Makes the stored tally say other things of the same clusters. */
+  async function falsify(name, runs) {
+    const management = await fleet.management(name);
+    const annotations = { [tally.key]: tally.write({ ...tally.read(management), runs }) };
+    await fleet.admin.patch(ClusterManagementAddOns, management, { metadata: { annotations } });
+  }
   const isFleetList = ({ method, path }) => method === "GET" && path.includes("v1beta1/managedclusteraddons?");
 
   test("lets slots be handed on without a list of the fleet, until the last wave", async () => {
@@ -259,9 +271,50 @@ describe("the tally", () => {
     surveying = false;
     const before = await fleet.management("shift");
     await schedule(fleet.admin, "shift", clusters.slice(0, 6));
-    await stack.retry("addons", "rollout/shift");
+    await progressed(stack, "shift");
     await expect.poll(() => stack.recorder.problems.some(({ key }) => key === "rollout/shift")).toBe(true);
     expect(await fleet.management("shift")).toEqual(before);
+  });
+
+  test("is checked against a list once after it was last used, and then left alone", async () => {
+    const timers = [];
+    const send = (inner) => (envelope) => {
+      if (envelope.queue === "timers") timers.push(JSON.parse(envelope.body));
+      return inner(envelope);
+    };
+    const members = clusters.slice(0, 6);
+    const { stack, upgrade, upgraded, pass } = await converged("recount", members, ONE_AT_A_TIME, { send });
+    await upgrade();
+    await upgraded(members.slice(0, 1));
+    const truth = await fleet.management("recount").then(tally.read);
+    await falsify("recount", "rs4w");
+    timers.length = 0;
+    await progressed(stack, "recount");
+    await stack.idle();
+    expect(timers).toMatchObject([
+      { key: "rollout/recount", due: expect.toSatisfy((due) => due < Date.now() + 120_000) },
+    ]);
+    await pass(120);
+    await stack.idle();
+    expect(await fleet.management("recount").then(tally.read)).toEqual(truth);
+    timers.length = 0;
+    await pass(120);
+    await stack.idle();
+    expect(timers).toEqual([]);
+  });
+
+  test("declares no placement complete", async () => {
+    const members = clusters.slice(0, 6);
+    const { stack, upgrade, upgraded } = await converged("doubt", members.slice(0, 2), ONE_AT_A_TIME);
+    await schedule(fleet.admin, "doubt-more", members.slice(2));
+    await upgrade();
+    const placements = ["doubt", "doubt-more"].map((name) => ({ name, rolloutStrategy: ONE_AT_A_TIME }));
+    await applyManagement(fleet.admin, "doubt", { placements });
+    await upgraded([members[0], members[2]]);
+    await falsify("doubt", "2sr3w");
+    await progressed(stack, "doubt");
+    await stack.idle();
+    expect((await progression("doubt")).conditions[0].reason).toBe("Progressing");
   });
 
   test("is dropped by a survey that loses a race to the steps that use it", async () => {
@@ -278,10 +331,11 @@ describe("the tally", () => {
     const { stack, upgrade, upgraded } = await converged("race", members, ONE_AT_A_TIME, { transport });
     await upgrade();
     await upgraded(members.slice(0, 1));
+    const truth = await fleet.management("race").then(tally.read);
+    await falsify("race", "rs4w");
     racing = true;
-    await fleet.admin.create(ManagedClusterAddOns, { metadata: { namespace: clusters[9], name: "race" }, spec: {} });
-    const annotations = async () => (await fleet.addon("race", clusters[9])).metadata.annotations;
-    await expect.poll(annotations).toHaveProperty(["hubstep.io/absent"]);
+    await stack.retry("addons", "addon/race");
+    await expect.poll(() => fleet.management("race").then(tally.read)).toEqual(truth);
     expect(stack.recorder.problems).toEqual([]);
   });
 });

@@ -170,6 +170,13 @@ test("an edited or deleted Work is put right", async () => {
   await expect.poll(async () => (await fleet.works("drift"))[0]?.spec).toEqual(work.spec);
 });
 
+test("a Work that has only lost a field is put right, without a word from its agent", async () => {
+  const [work] = await install("trimmed");
+  fleet.answers.set("trimmed", () => "silent");
+  await fleet.admin.patch(ManifestWorks, work, { spec: { manifestConfigs: null } });
+  await expect.poll(async () => (await fleet.works("trimmed"))[0].spec).toEqual(work.spec);
+});
+
 test("a cluster's registries annotation reaches its Work, and its health stands still while it is unreachable", async () => {
   await addClusters(fleet.admin, ["remote"]);
   await install("mirror", {}, { clusters: ["remote"] });
