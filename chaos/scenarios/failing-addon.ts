@@ -1,50 +1,54 @@
+import { median } from "../../bench/harness.ts";
+import addons from "../../functions/addons/controller.ts";
 import { failure } from "../../local/faults/gateway.ts";
-import { waitFor } from "../../local/index.ts";
+import { deploy, waitFor } from "../../local/index.ts";
 import type { Transport } from "../../shared/hub/transport.ts";
 import { type Context, startFleet } from "./scenario.ts";
 
-const FAILING = "failing";
-const ROUNDS = 3;
+const [HEALTHY, FAILING] = ["healthy", "failing"];
+const ROUNDS = 5;
 const MOST_SLOWDOWN = 0.2;
 
-function median(values: readonly number[]): number {
-  return values.toSorted((a, b) => a - b)[values.length >> 1] ?? Number.NaN;
-}
-
-/** Times healthy rollouts, alone and then while each step of another add-on fails and is retried. */
+/**
+ * Times an upgrade alone, and again just after another add-on has failed on every cluster. A machine's speed drifts, so
+ * the two alternate. Each round has a new stack, which has no retries left over and remembers no failures.
+ */
 export default async function failingAddon(context: Context): Promise<void> {
-  const { size = 500, report } = context;
-  const refused = new Set<string>();
+  const { size = 500, report, defer } = context;
+  let refused: Set<string> | undefined;
   const transport =
     (inner: Transport): Transport =>
     async (request) => {
-      const isWork = request.method === "POST" && request.path.includes("/manifestworks");
-      if (!isWork || !request.body?.includes(`addon-${FAILING}-`)) return inner(request);
+      const isWork = request.method === "PUT" && request.path.includes(`/manifestworks/addon-${FAILING}-`);
+      if (!refused || !isWork) return inner(request);
       refused.add(request.path);
       return failure(500, "InternalError");
     };
-  const { stack, install, reach } = await startFleet(context, size, { transport });
-  const failures = (): number => stack.recorder.metrics.get("addons/StepFailures") ?? 0;
-  let rollouts = 0;
-  async function timeRollouts(count: number): Promise<number[]> {
-    const times: number[] = [];
-    while (times.length < count) {
-      const name = `healthy-${++rollouts}`;
-      await install(name);
-      times.push(await reach(name, size));
-    }
-    return times;
+  const { hub, stack: installer, install, upgrade, reach } = await startFleet(context, size);
+  for (const name of [HEALTHY, FAILING]) {
+    await install(name);
+    await reach(name, size);
   }
-
-  const [, ...alone] = await timeRollouts(1 + ROUNDS);
-  await install(FAILING);
-  await waitFor("a failure on every cluster", () => refused.size >= size, { timeoutMs: 300_000 });
-  const beside = await timeRollouts(ROUNDS);
-  const list = (times: number[]): string => times.map((time) => time.toFixed(1)).join(", ");
-  report(`Rollouts to ${size} clusters took ${list(alone)} s alone.`);
-  report(
-    `They took ${list(beside)} s from the other add-on's first failure on every cluster, with ${failures()} in all.`,
-  );
-  const slowdown = median(beside) / median(alone) - 1;
-  report(`The median is ${(slowdown * 100).toFixed(0)}% slower.`, slowdown <= MOST_SLOWDOWN);
+  await installer.stop();
+  const timeUpgrade = (): Promise<number> => upgrade(HEALTHY).then(() => reach(HEALTHY, size));
+  const slowdowns: number[] = [];
+  while (slowdowns.length < ROUNDS) {
+    refused = undefined;
+    const stack = await deploy(hub, { controllers: [addons], intercept: { transport } });
+    defer(() => stack.stop());
+    await reach(FAILING, size);
+    await stack.idle(300_000);
+    const alone = await timeUpgrade();
+    refused = new Set();
+    await upgrade(FAILING);
+    await waitFor("a failure on every cluster", () => refused?.size === size, { timeoutMs: 300_000 });
+    const beside = await timeUpgrade();
+    await stack.stop();
+    const failures = stack.recorder.metrics.get("addons/StepFailures");
+    report(
+      `An upgrade of ${size} clusters took ${alone.toFixed(1)} s, and ${beside.toFixed(1)} s beside ${failures} failures.`,
+    );
+    slowdowns.push(beside / alone - 1);
+  }
+  report(`The median round is ${(median(slowdowns) * 100).toFixed(0)}% slower.`, median(slowdowns) <= MOST_SLOWDOWN);
 }

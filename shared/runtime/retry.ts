@@ -11,7 +11,7 @@ const LONGEST_RETRY_MS = 256_000;
 const LONGEST_OUTAGE_WAIT_MS = 8000;
 /** For each failure that an instance has seen in this window, its retries lie this much further apart. */
 const FAILURE_WINDOW_MS = 60_000;
-const SPACING_PER_FAILURE_MS = 250;
+const SPACING_PER_FAILURE_MS = 500;
 
 function backOff(tries: number, longest: number): number {
   return Math.min(longest, 1000 * 2 ** tries);
