@@ -8,15 +8,26 @@ const NONE: readonly string[] = [];
 /** An update that adds more than this is no single arrival: the watch's ordinary keys deal with it. */
 const MAX_ARRIVALS = 10;
 
+/** There is an entry for each object of each watch, so each is kept small. */
 interface Entry {
-  digest: string;
+  digest: number;
   keys: readonly string[];
   pace: Pace;
   arrivals: readonly string[] | undefined;
   bulkKeys: readonly string[];
-  mark: string | undefined;
+  mark: number | undefined;
   signals: readonly string[];
   follows: readonly string[];
+}
+
+/** 52 bits, which are only ever compared with the same object's last. */
+function digestOf(text: string): number {
+  return Number.parseInt(hash("sha256", text).slice(0, 13), 16);
+}
+
+/** Lists that were built by spreading or filtering have room to spare. */
+function compact(list: readonly string[] = NONE): readonly string[] {
+  return list.length > 0 ? list.slice() : NONE;
 }
 
 /** What an event calls for. Arrivals are always batched. */
@@ -61,18 +72,18 @@ export class Tracker {
   update(id: string, object: KubeObject): Change | undefined {
     const { watch } = this;
     const { uid, resourceVersion } = object.metadata;
-    const keys = watch.keys(object);
+    const keys = compact(watch.keys(object));
     const matters = watch.digest ? watch.digest(object) : resourceVersion;
-    const signals = watch.signals?.(object) ?? NONE;
-    const follows = watch.follows?.(object) ?? NONE;
-    const digest = hash("sha256", JSON.stringify([uid, keys, signals, follows, matters]), "base64");
+    const signals = compact(watch.signals?.(object));
+    const follows = compact(watch.follows?.(object));
+    const digest = digestOf(JSON.stringify([uid, keys, signals, follows, matters]));
     const before = this.#entries.get(id);
     if (before?.digest === digest) return undefined;
     const pace = (typeof watch.pace === "function" ? watch.pace(object) : watch.pace) ?? "batched";
     const arrivals = watch.arrivals?.(object);
-    const bulkKeys = watch.bulkKeys?.(object) ?? keys;
+    const bulkKeys = watch.bulkKeys ? compact(watch.bulkKeys(object)) : keys;
     const marked = watch.ownMark?.(object);
-    const mark = marked && hash("sha256", marked, "base64");
+    const mark = marked ? digestOf(marked) : undefined;
     const entry = { digest, keys, pace, arrivals, bulkKeys, mark, signals, follows };
     this.#entries.set(id, entry);
     this.signals.replace(before, entry);
@@ -85,7 +96,7 @@ export class Tracker {
       arrivals: added.length <= MAX_ARRIVALS ? added : [],
       signals: [...signals, ...(before?.signals ?? [])],
       bulkKeys: [...bulkKeys, ...(before?.bulkKeys ?? [])],
-      echo: Boolean(mark) && mark !== before?.mark && !object.metadata.deletionTimestamp,
+      echo: mark !== undefined && mark !== before?.mark && !object.metadata.deletionTimestamp,
     };
   }
 
