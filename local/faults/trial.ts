@@ -153,7 +153,9 @@ export class Trial implements Run {
     watchers.resync();
     await this.pass(QUIET_SECONDS);
     if (this.#injector.attempts > attempts) throw new Error("the controller went on writing after the hub had settled");
-    for (const [key, timers] of Map.groupBy(this.#queues.timers, ({ key }) => key)) {
+    // One that a fault has made late is no second chain: its step will ask for the time that the others have.
+    const coming = this.#queues.timers.filter(({ due = 0 }) => due > this.#timeline.clock());
+    for (const [key, timers] of Map.groupBy(coming, ({ key }) => key)) {
       // The relay merges those that are due at the same time.
       const { size } = new Set(timers.map(({ due }) => due));
       if (size > 1) throw new Error(`timers have multiplied: ${key} has ${size}`);

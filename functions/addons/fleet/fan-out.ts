@@ -1,6 +1,6 @@
 import { byBytes, type FollowUp, findCondition } from "../../../shared/index.ts";
 import type { Addon, Management } from "../api/addon.ts";
-import { formerLevels, isAdmitted, type Levels, usesPlacements } from "../configs.ts";
+import { findReference, formerLevels, isAdmitted, type Level, type Levels, usesPlacements } from "../configs.ts";
 import { clusterKey, waitingKey } from "../keys.ts";
 import { reassignment } from "../stored.ts";
 import type { Fleet } from "./fleet.ts";
@@ -16,6 +16,14 @@ interface Context {
   fleet: Fleet;
 }
 
+/** A config that is recreated, or edited and reverted, has its old hash at another generation. */
+function hasObserved(level: Level, { status }: Addon): boolean {
+  return level.configs.every((config) => {
+    const reference = findReference(status?.configReferences, config);
+    return !reference || config.generation === undefined || reference.lastObservedGeneration === config.generation;
+  });
+}
+
 /** The key that a cluster is in need of, if any. */
 function neededKey({ management, levels, fleet }: Context, cluster: string, addon?: Addon): string | undefined {
   const { name, uid } = management.metadata;
@@ -26,7 +34,8 @@ function neededKey({ management, levels, fleet }: Context, cluster: string, addo
   const configured = findCondition(addon.status?.conditions, "Configured")?.status;
   const level = (seat && levels.placements[seat.placement]) ?? levels.outside;
   const reassigning = reassignment.read(addon) !== undefined;
-  if (isAdmitted(level, addon)) return configured !== "True" || reassigning ? own : undefined;
+  if (isAdmitted(level, addon))
+    return configured === "True" && !reassigning && hasObserved(level, addon) ? undefined : own;
   if (rollsOutAtOnce(level.placement)) return own;
   if (configured === "False") return undefined;
   const onlyWaits = configured === "True" && !reassigning && formerLevels(levels, level, addon).length === 0;

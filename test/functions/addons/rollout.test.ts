@@ -341,6 +341,19 @@ describe("the tally", () => {
 });
 
 describe("configuration", () => {
+  test("that is edited and reverted within one batch has its new generation recorded", async () => {
+    const { stack } = await converged("undone", clusters.slice(0, 1), undefined);
+    await stack.stop();
+    const batching = await fleet.start({ tuning: { batchSeconds: 600 } });
+    await batching.idle();
+    await applyTemplate(fleet.admin, "undone", { image: V2 });
+    await applyTemplate(fleet.admin, "undone");
+    await batching.retry("addons", "addon/undone");
+    await expect
+      .poll(async () => (await fleet.addon("undone")).status.configReferences)
+      .toMatchObject([{ lastObservedGeneration: 3 }]);
+  });
+
   test("that was reverted and surveyed while a slow step published it is replaced", async () => {
     const members = clusters.slice(0, 1);
     const [slow, gate] = [Promise.withResolvers(), Promise.withResolvers()];
