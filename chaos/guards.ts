@@ -37,7 +37,7 @@ export const GUARDS: readonly Guard[] = [
     file: "functions/watcher/outbox.ts",
     text: "deduplicationId(id, this.#instance, now)",
     replacement: "deduplicationId(id, this.#instance)",
-    story: "addons-upgrade",
+    story: "propagation-lazy-edit",
     finding: /it never came about/,
   },
   {
