@@ -2,7 +2,6 @@ import { statSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod";
 import { type Binding, Bindings } from "../../functions/propagation/resources.ts";
-
 import type { LocalHub } from "../../local/hub.ts";
 import { observe } from "../../local/observe.ts";
 import { waitFor } from "../../local/wait.ts";

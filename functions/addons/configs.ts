@@ -7,7 +7,16 @@ import {
   sameJson,
   sha256,
 } from "../../shared/index.ts";
-import type { Addon, ConfigKind, ConfigName, Hashed, Management, PlacementStrategy, Reference } from "./api/addon.ts";
+import type {
+  Addon,
+  ConfigKind,
+  ConfigName,
+  Hashed,
+  Management,
+  PlacementStrategy,
+  Progression,
+  Reference,
+} from "./api/addon.ts";
 import { AddOnDeploymentConfigs, AddOnTemplates } from "./api/config.ts";
 import { LIFECYCLE, NO_DEFAULT } from "./api/names.ts";
 import { defaultConfigs, defaultReferencesField, listedKinds } from "./api/versions.ts";
@@ -47,6 +56,12 @@ export function usesPlacements(management: Management): boolean {
 
 export function placementsOf(management: Management): PlacementStrategy[] {
   return (usesPlacements(management) && management.spec?.installStrategy?.placements) || [];
+}
+
+export function progressionOf(management: Management, placement?: PlacementStrategy): Progression | undefined {
+  return management.status?.installProgressions?.find(
+    ({ namespace, name }) => namespace === placement?.namespace && name === placement.name,
+  );
 }
 
 export function isKind({ group, resource }: ConfigKind, kind: Resource): boolean {
@@ -137,9 +152,7 @@ export function resolveLevels(reader: SharedReader, management: Management): Pro
   const template = isTemplateAddon(management);
   const publishedDefaults = management.status?.[defaultReferencesField(management)] ?? [];
   const level = async (placement?: PlacementStrategy): Promise<Level> => {
-    const progression = management.status?.installProgressions?.find(
-      ({ namespace, name }) => namespace === placement?.namespace && name === placement.name,
-    );
+    const progression = progressionOf(management, placement);
     const published = [...(progression?.configReferences ?? []), ...publishedDefaults].filter(
       ({ desiredConfig }) => desiredConfig?.specHash,
     );

@@ -77,7 +77,6 @@ const signal = {
   management: (name: string): string => `management ${name}`,
   progress: (name: string): string => `progress ${name}`,
   sole: ({ metadata }: Work): string => `sole ${metadata.namespace}/${metadata.labels?.[ADDON_NAME]}`,
-
   placement: (id: ObjectName): string => `placement ${qualifiedName(id)}`,
 };
 

@@ -40,7 +40,6 @@ interface Context {
 function phaseOf(addon: Addon, { type, soakMs, deadlineMs }: Strategy, now: number): { phase: Phase; until?: number } {
   const progressing = findCondition(addon.status?.conditions, "Progressing");
   const since = Date.parse(progressing?.lastTransitionTime ?? addon.metadata.creationTimestamp ?? "") + ROUNDING_MS;
-
   // Removing or reverting a config changes the Works, yet leaves every reference applied.
   if (hasApplied(addon) && (type === "All" || progressing?.status !== "True")) {
     return soakMs > 0 && now < since + soakMs ? { phase: "soaking", until: since + soakMs } : { phase: "succeeded" };

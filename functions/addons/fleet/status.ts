@@ -1,7 +1,7 @@
 import { findCondition, setCondition } from "../../../shared/index.ts";
 import type { Management, Progression, Reference } from "../api/addon.ts";
 import { defaultReferencesField } from "../api/versions.ts";
-import { findReference, isManaged, kindId, type Levels, referenceTo } from "../configs.ts";
+import { findReference, isManaged, kindId, type Levels, progressionOf, referenceTo } from "../configs.ts";
 import type { Fleet } from "./fleet.ts";
 import { describeRollout, isComplete, type Rollout } from "./rollout.ts";
 
@@ -33,15 +33,9 @@ function progression(rollout: Rollout, previous: Progression | undefined, now: n
   return { ...previous, namespace, name, configReferences: orNothing(references), conditions };
 }
 
-function progressionOf(management: Management, { placement }: Rollout): Progression | undefined {
-  return management.status?.installProgressions?.find(
-    ({ namespace, name }) => namespace === placement.namespace && name === placement.name,
-  );
-}
-
 /** Whether a rollout is complete, and the status has yet to say so. */
 export function isNewlyComplete(management: Management, rollout: Rollout): boolean {
-  const condition = findCondition(progressionOf(management, rollout)?.conditions, "Progressing");
+  const condition = findCondition(progressionOf(management, rollout.placement)?.conditions, "Progressing");
   return isComplete(rollout) && condition?.reason !== "Completed";
 }
 
@@ -56,7 +50,7 @@ export function managementStatus(
   };
   if (!isManaged(management)) return status;
   const progressions = rollouts.map((rollout, index) => {
-    const previous = progressionOf(management, rollout);
+    const previous = progressionOf(management, rollout.placement);
     const next = progression(rollout, previous, now);
     // Decisions are unfinished for a moment whenever they change, which is no news about the rollout.
     const passing =

@@ -11,7 +11,7 @@ import { applyRemoval } from "./removal.ts";
 import { planRemoval } from "./removal-plan.ts";
 import { describeRollout, planRollouts, reservations } from "./rollout.ts";
 import { isNewlyComplete, managementStatus } from "./status.ts";
-import { nextRecount, PROGRESS, recallFleet, tallyOf } from "./tally.ts";
+import { nextRecount, PROGRESS, recallFleet, type Subject, tallyOf } from "./tally.ts";
 
 /** Stores annotations in one conditional write, and returns the object as it then is. */
 async function remember(
@@ -33,7 +33,7 @@ async function publish(step: AddonStep, management: Management, status: Manageme
 }
 
 /** The fleet by its tally, where that will do. Only a list declares a rollout complete. */
-async function readOrRecall(step: AddonStep, subject: { management: Management; levels: Levels }): Promise<Fleet> {
+async function readOrRecall(step: AddonStep, subject: Subject): Promise<Fleet> {
   const { management } = subject;
   const fleet = step.part === PROGRESS ? await recallFleet(step.hub, subject) : undefined;
   const rollouts = fleet ? planRollouts({ ...subject, fleet, now: step.now() }) : [];

@@ -25,7 +25,7 @@ const CONCURRENCY = 16;
 const RECOUNT_MS = 60_000;
 const RECOUNT_MS_PER_CLUSTER = 20;
 
-interface Subject {
+export interface Subject {
   management: Management;
   levels: Levels;
 }
