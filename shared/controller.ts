@@ -45,6 +45,11 @@ export interface Step<S = unknown> {
   now(): number;
   /** True once the step has run for long enough: start nothing more, and continue through `Result.next`. */
   outOfTime(): boolean;
+  /**
+   * Lets follow-ups start now, beside the rest of this step. Return them in `Result.next` all the same: a retry sends
+   * none ahead, or a step that keeps failing would keep sending. One that did go ahead is not sent again.
+   */
+  sendAhead(next: readonly FollowUp[]): Promise<void>;
   /** Says why an object is as it is, or what it waits for. `hubstep explain` prints these sentences. */
   note(sentence: string): void;
   /** Records a Kubernetes Event, unless the same one is already on the hub. */

@@ -7,7 +7,7 @@ import type { Log } from "../../shared/telemetry.ts";
 
 const ROUND_SIZE = 40;
 /** After a round that filled no SQS batch, events get this long to gather. The first event never waits. */
-const LINGER_MS = 15;
+const LINGER_MS = 40;
 /** With this many messages unsent, the watches stop reading. */
 const HIGH_WATER = 10_000;
 

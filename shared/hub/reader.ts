@@ -25,6 +25,8 @@ export interface Page<T> {
 export interface PageOptions extends Selection {
   /** 500 by default. */
   limit?: number | undefined;
+  /** Makes `pages` start with this many, and grow to `limit`. */
+  firstLimit?: number | undefined;
   /** A token from the previous page. One that has expired gives a `HubError` with status 410. */
   after?: string | undefined;
 }
@@ -40,6 +42,9 @@ export function metadataOf(resource: Resource): MetadataResource {
 export function isMetadataOnly(resource: Resource): boolean {
   return "metadataOnly" in resource;
 }
+
+const PAGE_SIZE = 500;
+const PAGE_GROWTH = 5;
 
 const listSchema = z.object({
   metadata: z.object({ continue: z.string().optional(), resourceVersion: z.string().default("") }),
@@ -104,7 +109,7 @@ export class HubReader {
     if (!canMatch(options)) return { items: [], next: undefined, resourceVersion: "" };
     const apiVersion = await this.apiVersion(resource);
     const query = selectionQuery(options);
-    query.set("limit", String(options.limit ?? 500));
+    query.set("limit", String(options.limit ?? PAGE_SIZE));
     if (options.after) query.set("continue", options.after);
     const path = `${resourcePath(resource, apiVersion, options.namespace)}?${query}`;
     const accept = isMetadataOnly(resource) ? metadataOnly(true) : undefined;
@@ -119,11 +124,13 @@ export class HubReader {
 
   /** One consistent list, a page at a time, for callers that need not hold all of it. */
   async *pages<T extends KubeObject>(resource: Resource<T>, options: PageOptions = {}): AsyncGenerator<Page<T>> {
-    let after = options.after;
+    const { limit: largest = PAGE_SIZE } = options;
+    let { after, firstLimit: limit = largest } = options;
     do {
-      const page: Page<T> = await this.page(resource, { ...options, after });
+      const page: Page<T> = await this.page(resource, { ...options, after, limit });
       yield page;
       after = page.next;
+      limit = Math.min(largest, limit * PAGE_GROWTH);
     } while (after);
   }
 

@@ -47,14 +47,21 @@ export function controllerHandler(configured: Configured, services: Services & {
   const retries = new Retries();
   const pauses = new Pauses(configured, transport, discovery);
 
-  function afterSuccess({ key, due }: Message, { next = [], requeueAt }: Result): Envelope[] {
+  /** Makes the messages for one step's follow-ups, each key at most once. */
+  function followUpsOf({ key }: Message): (next: Result["next"]) => Envelope[] {
     const cause = `follow-up of ${key}`.slice(0, 1024);
-    const envelopes = next.map((each) =>
-      toWork({ v: 1, controller, cause, ...(typeof each === "string" ? { key: each } : each) }),
-    );
-    if (requeueAt === undefined || requeueAt === Number.POSITIVE_INFINITY) return envelopes;
+    const made = new Set<string>();
+    return (next = []) =>
+      next
+        .map((each) => (typeof each === "string" ? { key: each } : each))
+        .filter((each) => !made.has(each.key) && made.add(each.key))
+        .map((each) => toWork({ v: 1, controller, cause, ...each }));
+  }
+
+  function wakeUp({ key, due }: Message, { requeueAt }: Result): Envelope[] {
+    if (requeueAt === undefined || requeueAt === Number.POSITIVE_INFINITY) return [];
     const now = clock();
-    return [...envelopes, toTimer({ v: 1, controller, key, cause: TIMER, due: unusedDue(requeueAt, now, due) }, now)];
+    return [toTimer({ v: 1, controller, key, cause: TIMER, due: unusedDue(requeueAt, now, due) }, now)];
   }
 
   function afterFailure(message: Message, error: unknown, counts: Counts): Envelope[] {
@@ -82,6 +89,7 @@ export function controllerHandler(configured: Configured, services: Services & {
     const { key, cause } = message;
     if (isProbe(key)) return [await runProbe(message, services, counts), false];
     counts.add("Steps");
+    const followUps = followUpsOf(message);
     let wrote = false;
     const countBusy = (result: Result): void => {
       if (wrote || !isPeriodic(message, result)) counts.add("BusySteps");
@@ -93,6 +101,7 @@ export function controllerHandler(configured: Configured, services: Services & {
       pauses,
       clock,
       timeoutMs: remainingMs() - WRAP_UP_MS,
+      send: message.attempt || message.waits ? undefined : (next) => Promise.all(followUps(next).map(send)),
       metric: (name, value) => counts.add(name, value),
       onHold: (why) => log.info("step held", { controller, key, cause, why }),
       onWrite: (write) => {
@@ -102,7 +111,7 @@ export function controllerHandler(configured: Configured, services: Services & {
     }).then(
       (result) => {
         countBusy(result);
-        return [afterSuccess(message, result), true];
+        return [[...followUps(result.next), ...wakeUp(message, result)], true];
       },
       (error: unknown) => {
         countBusy({});

@@ -1,4 +1,4 @@
-import type { Configured, Result, Step } from "../controller.ts";
+import type { Configured, FollowUp, Result, Step } from "../controller.ts";
 import { Hub, type HubOptions } from "../hub/client.ts";
 import { HubUnavailableError, isConflict } from "../hub/errors.ts";
 import type { Transport } from "../hub/transport.ts";
@@ -22,6 +22,8 @@ export interface StepOptions extends Omit<HubOptions, "manager"> {
   pauses?: Pauses | undefined;
   /** Told why, when a pause has held the step or one of its writes. */
   onHold?(why: string): void;
+  /** Without it, no follow-up goes ahead of the result. */
+  send?(next: readonly FollowUp[]): Promise<unknown>;
   note?(sentence: string): void;
   metric?(name: string, value: number): void;
 }
@@ -50,6 +52,7 @@ async function runOnce(configured: Configured, trigger: Trigger, options: StepOp
     hub,
     now: options.clock,
     outOfTime: () => performance.now() - started > STEP_BUDGET_MS,
+    sendAhead: async (next) => void (await options.send?.(next)),
     note: (sentence) => options.note?.(sentence),
     event: (object, event) => recordEvent(hub, object, { ...event, component, time: options.clock() }),
     metric: (name, value = 1) => options.metric?.(name, value),

@@ -7,7 +7,7 @@ import { toRecord } from "../../local/poller.ts";
 import { Recorder } from "../../local/recorder.ts";
 import { configure } from "../../shared/controller.ts";
 import { httpTransport } from "../../shared/hub/transport.ts";
-import { CustomResourceDefinitions, MissingApiError, PermanentError, Secrets } from "../../shared/index.ts";
+import { CustomResourceDefinitions, HubError, MissingApiError, PermanentError, Secrets } from "../../shared/index.ts";
 import { controllerHandler } from "../../shared/runtime/controller-handler.ts";
 import { useHub } from "../support/hub.ts";
 import { Widgets, widgetController } from "../support/widgets.ts";
@@ -219,6 +219,32 @@ describe("timers and failures", () => {
       ["hopeless", "never"],
       ["tired", "boom"],
     ]);
+  });
+
+  test("follow-ups sent ahead run beside their step, and not once for each failure", async () => {
+    const early = Promise.withResolvers();
+    const failures = [new HubError(409, "Conflict", "lost a race"), new Error("boom"), new Error("boom")];
+    const sent = [];
+    const send = (inner) => (envelope) => {
+      sent.push(JSON.parse(envelope.body).key);
+      return inner(envelope);
+    };
+    const { stack, of } = await start(
+      async ({ key, sendAhead }) => {
+        if (key === "ahead") early.resolve();
+        if (key !== "leader") return;
+        await sendAhead([{ key: "ahead" }]);
+        await early.promise;
+        if (failures.length > 0) throw failures.shift();
+        return { next: ["ahead"] };
+      },
+      { intercept: { send } },
+    );
+    await stack.retry("widgets", "leader");
+    await expect.poll(() => of("leader")).toHaveLength(4);
+    await stack.idle();
+    // Once ahead of the first try, and once in the result of the last.
+    expect(sent.filter((key) => key === "ahead")).toHaveLength(2);
   });
 
   test("a throttling hub uses up no attempts", async () => {

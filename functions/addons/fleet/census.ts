@@ -7,6 +7,12 @@ const MAX_CLUSTERS = 25_000;
 /** Steps share a list if they are about at least this share of the hub's ClusterManagementAddOns. */
 const LEAST_SHARE = 0.25;
 
+/**
+ * A list's first page fixes its revision. A hub whose cache has reached that revision, as it soon does while add-ons
+ * are being written, serves the other pages from there and decodes nothing. So the first pages are small.
+ */
+const FIRST_PAGE = 20;
+
 /** By name, then by cluster. */
 type Census = Map<string, Map<string, Addon>>;
 
@@ -17,7 +23,7 @@ export function checkSize(name: string, size: number): void {
 async function list(reader: HubReader, names: readonly string[]): Promise<Census> {
   const census: Census = new Map(names.map((name) => [name, new Map()]));
   const name = names.length === 1 ? names[0] : undefined;
-  for await (const { items } of reader.pages(ManagedClusterAddOns, { name })) {
+  for await (const { items } of reader.pages(ManagedClusterAddOns, { name, firstLimit: FIRST_PAGE })) {
     for (const addon of items) {
       addon.metadata.managedFields = undefined;
       delete addon.metadata.annotations?.[hook.key];

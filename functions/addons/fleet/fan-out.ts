@@ -1,18 +1,18 @@
 import { byBytes, type FollowUp, findCondition } from "../../../shared/index.ts";
-import type { Addon, Management } from "../api/addon.ts";
-import { findReference, formerLevels, isAdmitted, type Level, type Levels, usesPlacements } from "../configs.ts";
+import type { Addon } from "../api/addon.ts";
+import { findReference, formerLevels, isAdmitted, type Level, usesPlacements } from "../configs.ts";
 import { clusterKey, waitingKey } from "../keys.ts";
+import type { AddonStep } from "../settings.ts";
 import { reassignment } from "../stored.ts";
-import type { Fleet } from "./fleet.ts";
+import { type Fleet, readSelection, type Selection, type Subject } from "./fleet.ts";
 import type { Rollout } from "./rollout.ts";
+import { isPublished } from "./status.ts";
 import { rollsOutAtOnce } from "./strategy.ts";
 
 /** While more add-ons than this are out of date, their keys are taken to be still on the queue. */
 const MAX_STRAGGLERS = 100;
 
-interface Context {
-  management: Management;
-  levels: Levels;
+interface Context extends Subject {
   fleet: Fleet;
 }
 
@@ -42,21 +42,40 @@ function neededKey({ management, levels, fleet }: Context, cluster: string, addo
   return onlyWaits ? waitingKey(name, cluster) : own;
 }
 
+function followUp({ seats }: Selection, cluster: string, key: string): FollowUp {
+  return { key, hint: seats.get(cluster)?.decision };
+}
+
+/**
+ * New configs put every cluster of a placement out of date. Where it has no slots to hand out, those clusters start
+ * while the survey is still listing the add-ons.
+ */
+export async function startAhead(step: AddonStep, { management, levels }: Subject): Promise<void> {
+  const starts = levels.placements.map((level) => rollsOutAtOnce(level.placement) && !isPublished(management, level));
+  if (!starts.includes(true)) return;
+  const selection = await readSelection(step.hub.shared, management);
+  const clusters = [...selection.seats].flatMap(([cluster, { placement }]) => (starts[placement] ? [cluster] : []));
+  const { name } = management.metadata;
+  await step.sendAhead(
+    clusters.sort(byBytes).map((cluster) => followUp(selection, cluster, clusterKey(name, cluster))),
+  );
+}
+
 /**
  * The keys of the clusters that hold a slot, then of those that are out of date. Outside a survey, the latter are only
  * a few stragglers: a slow step may have published configs that were replaced, and surveyed, while it ran.
  */
 export function fanOut(context: Context, rollouts: readonly Rollout[], survey: boolean): FollowUp[] {
   const { management, fleet } = context;
-  const followUp = (cluster: string, key: string): FollowUp => ({ key, hint: fleet.seats.get(cluster)?.decision });
+
   const reserved = new Set(rollouts.flatMap(({ reserved }) => [...reserved.keys()]));
   const others = new Set([...(survey ? fleet.seats.keys() : []), ...fleet.addons.keys()]).difference(reserved);
   const outOfDate = [...others].sort(byBytes).flatMap((cluster) => {
     const key = neededKey(context, cluster, fleet.addons.get(cluster));
-    return key ? followUp(cluster, key) : [];
+    return key ? followUp(fleet, cluster, key) : [];
   });
   return [
-    ...[...reserved].map((cluster) => followUp(cluster, clusterKey(management.metadata.name, cluster))),
+    ...[...reserved].map((cluster) => followUp(fleet, cluster, clusterKey(management.metadata.name, cluster))),
     ...(survey || outOfDate.length <= MAX_STRAGGLERS ? outOfDate : []),
   ];
 }

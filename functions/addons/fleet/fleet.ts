@@ -1,10 +1,16 @@
 import { type Hub, type HubReader, qualifiedName } from "../../../shared/index.ts";
 import type { Addon, Management } from "../api/addon.ts";
 import { clustersOf } from "../api/cluster.ts";
-import { placementsOf } from "../configs.ts";
+import { type Levels, placementsOf } from "../configs.ts";
 import { type DecisionGroup, type DecisionSet, groupOfDecision, readSets } from "../decisions.ts";
 import type { Phase } from "./admission.ts";
 import { checkSize, listAddons } from "./census.ts";
+
+/** An add-on, with the configs that its clusters should have. */
+export interface Subject {
+  management: Management;
+  levels: Levels;
+}
 
 /** Where the last placement that selects a cluster has put it. */
 export interface Seat {

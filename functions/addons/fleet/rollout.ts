@@ -1,9 +1,9 @@
 import { findCondition, InputError, qualifiedName } from "../../../shared/index.ts";
-import type { Addon, Management, PlacementStrategy } from "../api/addon.ts";
-import { formerLevels, hasApplied, isAdmitted, type Level, type Levels } from "../configs.ts";
+import type { Addon, PlacementStrategy } from "../api/addon.ts";
+import { formerLevels, hasApplied, isAdmitted, type Level } from "../configs.ts";
 import { type Reservation, slots } from "../stored.ts";
 import { admit, type Member, type Phase } from "./admission.ts";
-import type { Fleet } from "./fleet.ts";
+import type { Fleet, Subject } from "./fleet.ts";
 import { type Strategy, strategyOf } from "./strategy.ts";
 
 /** Keeps the annotation small. Further clusters get their slots as these take up theirs. */
@@ -29,9 +29,7 @@ export interface Rollout {
   recheckAt: number;
 }
 
-interface Context {
-  management: Management;
-  levels: Levels;
+interface Context extends Subject {
   fleet: Fleet;
   now: number;
 }

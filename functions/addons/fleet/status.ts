@@ -1,7 +1,17 @@
 import { findCondition, setCondition } from "../../../shared/index.ts";
 import type { Management, Progression, Reference } from "../api/addon.ts";
 import { defaultReferencesField } from "../api/versions.ts";
-import { findReference, isManaged, kindId, type Levels, progressionOf, referenceTo } from "../configs.ts";
+import {
+  type Config,
+  findReference,
+  isManaged,
+  kindId,
+  type Level,
+  type Levels,
+  progressionOf,
+  referenceTo,
+  sameHashed,
+} from "../configs.ts";
 import type { Fleet } from "./fleet.ts";
 import { describeRollout, isComplete, type Rollout } from "./rollout.ts";
 
@@ -37,6 +47,15 @@ function progression(rollout: Rollout, previous: Progression | undefined, now: n
 export function isNewlyComplete(management: Management, rollout: Rollout): boolean {
   const condition = findCondition(progressionOf(management, rollout.placement)?.conditions, "Progressing");
   return isComplete(rollout) && condition?.reason !== "Completed";
+}
+
+/** Whether the status names a placement's current configs as the desired ones. */
+export function isPublished(management: Management, { placement, configs }: Level): boolean {
+  const progression = progressionOf(management, placement);
+  const published = progression?.configReferences ?? [];
+  const matches = (config: Config, index: number): boolean =>
+    sameHashed(published[index]?.desiredConfig, referenceTo(config).desiredConfig);
+  return progression !== undefined && published.length === configs.length && configs.every(matches);
 }
 
 /** The status of a ClusterManagementAddOn. Fields that other controllers write are kept. */

@@ -5,13 +5,13 @@ import { fleetKey } from "../keys.ts";
 import type { AddonStep } from "../settings.ts";
 import { removals, slots, tally } from "../stored.ts";
 import { announce } from "./census.ts";
-import { fanOut } from "./fan-out.ts";
-import { type Fleet, readFleet } from "./fleet.ts";
+import { fanOut, startAhead } from "./fan-out.ts";
+import { type Fleet, readFleet, type Subject } from "./fleet.ts";
 import { applyRemoval } from "./removal.ts";
 import { planRemoval } from "./removal-plan.ts";
-import { describeRollout, planRollouts, reservations } from "./rollout.ts";
+import { describeRollout, planRollouts, type Rollout, reservations } from "./rollout.ts";
 import { isNewlyComplete, managementStatus } from "./status.ts";
-import { nextRecount, PROGRESS, recallFleet, type Subject, tallyOf } from "./tally.ts";
+import { nextRecount, PROGRESS, recallFleet, tallyOf } from "./tally.ts";
 
 /** Stores annotations in one conditional write, and returns the object as it then is. */
 async function remember(
@@ -32,21 +32,30 @@ async function publish(step: AddonStep, management: Management, status: Manageme
     await step.hub.updateStatus(ClusterManagementAddOns, { ...management, status });
 }
 
-/** The fleet by its tally, where that will do. Only a list declares a rollout complete. */
-async function readOrRecall(step: AddonStep, subject: Subject): Promise<Fleet> {
+interface Plan {
+  fleet: Fleet;
+  rollouts: Rollout[];
+  now: number;
+}
+
+/** Plans by the tally, where that will do. Only a list declares a rollout complete. */
+async function planFleet(step: AddonStep, subject: Subject): Promise<Plan> {
   const { management } = subject;
-  const fleet = step.part === PROGRESS ? await recallFleet(step.hub, subject) : undefined;
-  const rollouts = fleet ? planRollouts({ ...subject, fleet, now: step.now() }) : [];
-  const completes = rollouts.some((rollout) => isNewlyComplete(management, rollout));
-  return fleet && !completes ? fleet : readFleet(step.hub, management);
+  const plan = (fleet: Fleet): Plan => {
+    const now = step.now();
+    return { fleet, now, rollouts: planRollouts({ ...subject, fleet, now }) };
+  };
+  const recalled = step.part === PROGRESS ? await recallFleet(step.hub, subject) : undefined;
+  const quick = recalled && plan(recalled);
+  const enough = quick && !quick.rollouts.some((rollout) => isNewlyComplete(management, rollout));
+  return enough ? quick : plan(await readFleet(step.hub, management));
 }
 
 async function advance(step: AddonStep, management: Management, levels: Levels, survey: boolean): Promise<Result> {
   const { settings } = step;
   const subject = { management, levels };
-  const fleet = await readOrRecall(step, subject);
-  const now = step.now();
-  const rollouts = planRollouts({ ...subject, fleet, now });
+  if (survey) await startAhead(step, subject);
+  const { fleet, rollouts, now } = await planFleet(step, subject);
   const plan = planRemoval({ management, fleet, settings, now });
   const removal = survey ? plan : undefined;
   for (const rollout of rollouts)

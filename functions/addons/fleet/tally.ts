@@ -1,10 +1,10 @@
 import pMap from "p-map";
 import { type HubReader, nextTick, sha256 } from "../../../shared/index.ts";
-import { type Addon, ManagedClusterAddOns, type Management } from "../api/addon.ts";
-import type { Levels } from "../configs.ts";
+import { type Addon, ManagedClusterAddOns } from "../api/addon.ts";
+
 import { type Tally, tally } from "../stored.ts";
 import type { Phase } from "./admission.ts";
-import { type Fleet, readSelection, type Selection } from "./fleet.ts";
+import { type Fleet, readSelection, type Selection, type Subject } from "./fleet.ts";
 import type { Rollout } from "./rollout.ts";
 import { rollsOutAtOnce } from "./strategy.ts";
 
@@ -24,11 +24,6 @@ const CONCURRENCY = 16;
 /** Longer than any step runs, and for a large fleet long enough that its lists are a small share of the hub's work. */
 const RECOUNT_MS = 60_000;
 const RECOUNT_MS_PER_CLUSTER = 20;
-
-export interface Subject {
-  management: Management;
-  levels: Levels;
-}
 
 /** A digest of all that a tally's letters depend on, apart from the add-ons. None while the decisions are in doubt. */
 function basisOf({ management, levels }: Subject, { sets, seats }: Selection): string | undefined {

@@ -200,6 +200,38 @@ describe("installation", () => {
     await expect.poll(() => fleet.installed("join")).toEqual([first, second]);
   });
 
+  test("of new configs starts each cluster once, without waiting for a list of the fleet", async () => {
+    const gate = Promise.withResolvers();
+    onTestFinished(gate.resolve);
+    const transport = (inner) => async (request) => {
+      if (request.path.includes("/managedclusteraddons?fieldSelector")) await gate.promise;
+      return inner(request);
+    };
+    const sent = [];
+    const send = (inner) => (envelope) => {
+      const { key, cause } = JSON.parse(envelope.body);
+      if (cause === "follow-up of addon/ahead") sent.push(key);
+      // The last cluster stays out of date, so the survey's list would name it again.
+      return key === `addon/ahead/${third}` ? Promise.resolve() : inner(envelope);
+    };
+    await schedule(fleet.admin, "ahead", few);
+    await schedule(fleet.admin, "ahead-slowly", [fleet.clusters[3]]);
+    const stack = await fleet.start({ intercept: { transport, send } });
+    await stack.idle();
+    const placements = [{ name: "ahead" }, { name: "ahead-slowly", rolloutStrategy: { type: "Progressive" } }];
+    await applyManagement(fleet.admin, "ahead", { placements, configs: [] });
+    await expect.poll(() => fleet.installed("ahead")).toEqual([first, second]);
+    const started = few.map((cluster) => `addon/ahead/${cluster}`);
+    expect(sent).toEqual(started);
+    gate.resolve();
+    await stack.idle();
+    expect(sent.filter((key) => started.includes(key))).toEqual(started);
+    sent.length = 0;
+    await stack.retry("addons", "addon/ahead");
+    await stack.idle();
+    expect(sent).toEqual([`addon/ahead/${third}`]);
+  });
+
   test("mirrors cluster annotations, and erases only those that it copied", async () => {
     const key = (name) => `addon.open-cluster-management.io/${name}`;
     const annotate = (annotations) =>
@@ -267,4 +299,10 @@ test("the fleet steps of one batch share a list, and each acts on its own add-on
   await stack.idle();
   expect(lists).toHaveLength(1);
   expect(stack.recorder.writes).toEqual([]);
+});
+
+test("a list whose pages grow has every object once", async () => {
+  const pages = await Array.fromAsync(fleet.admin.pages(ManagedClusters, { firstLimit: 2, limit: 40 }));
+  expect(pages.map(({ items }) => items.length)).toEqual([2, 10, 40, 40, 11]);
+  expect(pages.flatMap(({ items }) => items.map(({ metadata }) => metadata.name))).toEqual(fleet.clusters);
 });
