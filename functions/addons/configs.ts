@@ -168,10 +168,14 @@ export function resolveLevels(reader: SharedReader, management: Management): Pro
   }));
 }
 
+function withOwn(configs: Config[], addon: Addon | undefined): Config[] {
+  const own = addon?.spec?.configs?.map((config) => ({ ...config, hash: "", own: true }));
+  return own?.length ? overlay<Config>(configs, own) : configs;
+}
+
 /** What an add-on should run at this level. Its own configs are not hashed here. */
 export function wantedConfigs(level: Level, addon: Addon | undefined): Config[] {
-  const own = addon?.spec?.configs?.map((config) => ({ ...config, hash: "", own: true }));
-  return own?.length ? overlay<Config>(level.configs, own) : level.configs;
+  return withOwn(level.configs, addon);
 }
 
 /** The published configs, with kinds sorted as `overlay` sorts them. */
@@ -184,15 +188,23 @@ export function namesLevel(level: Level, addon: Addon): boolean {
   return sameJson(publishedConfigs(addon).map(configId), wantedConfigs(level, addon).map(configId));
 }
 
-/** Whether an add-on has been admitted to this level's current configs. */
-export function isAdmitted(level: Level, addon: Addon): boolean {
-  const published = publishedConfigs(addon);
+function areWanted(configs: readonly Config[], level: Level, addon: Addon): boolean {
   const wanted = wantedConfigs(level, addon);
   const matches = (config: Config, index: number): boolean => {
-    const other = published[index];
+    const other = configs[index];
     return other !== undefined && configId(other) === configId(config) && (config.own || other.hash === config.hash);
   };
-  return published.length === wanted.length && wanted.every(matches);
+  return configs.length === wanted.length && wanted.every(matches);
+}
+
+/** Whether an add-on has been admitted to this level's current configs. */
+export function isAdmitted(level: Level, addon: Addon): boolean {
+  return areWanted(publishedConfigs(addon), level, addon);
+}
+
+/** Whether an add-on has all that it inherits from this level, so that at most its own configs are new. */
+export function hasInherited(level: Level, addon: Addon): boolean {
+  return areWanted(withOwn(publishedConfigs(addon), addon), level, addon);
 }
 
 /**

@@ -1,7 +1,15 @@
 import { type ObjectName, qualifiedName, timestamp } from "../../../shared/index.ts";
 import type { Addon, Management } from "../api/addon.ts";
 import { clustersOf, PlacementDecisions } from "../api/cluster.ts";
-import { formerLevels, isAdmitted, type Level, type Levels, resolveLevels, usesPlacements } from "../configs.ts";
+import {
+  formerLevels,
+  hasInherited,
+  isAdmitted,
+  type Level,
+  type Levels,
+  resolveLevels,
+  usesPlacements,
+} from "../configs.ts";
 import { placementOf, readDecisions, readSets } from "../decisions.ts";
 import { LONG_OVERDUE_MS } from "../fleet/removal-plan.ts";
 import { rollsOutAtOnce } from "../fleet/strategy.ts";
@@ -41,7 +49,7 @@ async function hintedIndex({ hub, hint }: AddonStep, levels: readonly Level[], c
 /**
  * The last placement that selects the cluster. Decisions are read only where they could change the outcome: not for
  * leading placements whose configs the add-on already has, nor for those before one that is known to select it, nor
- * for later ones that would all treat it alike.
+ * for later ones that would all treat it alike, nor for a new config of its own that none would make wait.
  */
 async function governingLevel(
   step: AddonStep,
@@ -49,7 +57,8 @@ async function governingLevel(
   { addon, cluster }: Subject,
 ): Promise<Level | undefined> {
   const differing = levels.findIndex((level) => !addon || !isAdmitted(level, addon));
-  if (differing < 0) return levels.at(-1);
+  const ownChange = addon && levels.every((level) => rollsOutAtOnce(level.placement) && hasInherited(level, addon));
+  if (differing < 0 || ownChange) return levels.at(-1);
   const known = Math.max(differing - 1, await hintedIndex(step, levels, cluster));
   const later = levels.slice(known + 1);
   const sure = levels[known];

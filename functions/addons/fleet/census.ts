@@ -11,7 +11,7 @@ const LEAST_SHARE = 0.25;
  * A list's first page fixes its revision. A hub whose cache has reached that revision, as it soon does while add-ons
  * are being written, serves the other pages from there and decodes nothing. So the first pages are small.
  */
-const FIRST_PAGE = 20;
+const FIRST_PAGE = 4;
 
 /** By name, then by cluster. */
 type Census = Map<string, Map<string, Addon>>;

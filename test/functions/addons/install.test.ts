@@ -297,7 +297,7 @@ test("the fleet steps of one batch share a list, and each acts on its own add-on
   };
   const stack = await fleet.start({ intercept: { transport } });
   await stack.idle();
-  expect(lists).toHaveLength(1);
+  expect(lists.filter((path) => !path.includes("continue="))).toHaveLength(1);
   expect(stack.recorder.writes).toEqual([]);
 });
 

@@ -404,6 +404,37 @@ describe("configuration", () => {
     expect((await fleet.addon("base", b)).metadata.annotations).toBeUndefined();
   });
 
+  test.each([
+    ["with no look at the decisions", undefined, 2],
+    ["in turn, where the placement has slots", ONE_AT_A_TIME, 1],
+  ])("of the add-on's own is taken up %s", async (_, strategy, started) => {
+    const name = `own-${started}`;
+    const members = clusters.slice(0, 2);
+    const requests = [];
+    const transport = (inner) => (request) => {
+      requests.push(request.path);
+      return inner(request);
+    };
+    const { stack } = await converged(name, members, strategy, { transport });
+    await schedule(fleet.admin, "nobody", []);
+    await applyManagement(fleet.admin, name, { placements: [{ name, rolloutStrategy: strategy }, { name: "nobody" }] });
+    await applyTemplate(fleet.admin, `${name}-next`, { image: V2 });
+    await stack.idle();
+    requests.length = 0;
+    for (const namespace of members) {
+      const spec = { configs: [templateConfig(`${name}-next`)] };
+      await fleet.admin.apply(ManagedClusterAddOns, { metadata: { name, namespace }, spec });
+    }
+    await expect.poll(() => fleet.running(name, V2)).toHaveLength(started);
+    const beforeWork = requests.slice(
+      0,
+      requests.findIndex((path) => /manifestworks.*fieldManager/.test(path)),
+    );
+    expect(beforeWork.some((path) => path.includes("/placementdecisions"))).toBe(strategy !== undefined);
+    await stack.idle();
+    expect(await fleet.running(name, V2)).toHaveLength(started);
+  });
+
   test("of the add-on's own is followed when edited in place, without a slot", async () => {
     const [a, b] = clusters;
     const { answer } = await converged("own", [a, b], { type: "Progressive", progressive: { maxConcurrency: 1 } });
