@@ -85,3 +85,6 @@ export async function space({ admin }, namespace) {
   };
   return user;
 }
+
+export const ID = "propagationpolicy.karmada.io/permanent-id";
+export const selecting = (...resourceSelectors) => ({ ...IMMEDIATE, resourceSelectors });
