@@ -13,7 +13,9 @@ import { reconcileCertificate } from "./registration/certificates.ts";
 import { reconcileGrant } from "./registration/revoke.ts";
 import { report } from "./report.ts";
 import { type AddonStep, settingsSchema } from "./settings.ts";
-import { WATCHES } from "./watches.ts";
+import { CLUSTER_WATCHES } from "./watches/clusters.ts";
+import { FLEET_WATCHES } from "./watches/fleet.ts";
+import { REGISTRATION_WATCHES } from "./watches/registration.ts";
 
 async function reconcile(step: AddonStep): Promise<Result | undefined> {
   const [type, ...parts] = splitKey(step.key);
@@ -54,7 +56,7 @@ export default defineController({
     PlacementDecisions,
     ManifestWorks,
   ],
-  watches: () => WATCHES,
+  watches: () => [...FLEET_WATCHES, ...CLUSTER_WATCHES, ...REGISTRATION_WATCHES],
   permissions,
   metrics: [
     { name: "RemovalsHeld", description: "Add-ons whose removal has been held for over 15 minutes", alarm: true },
