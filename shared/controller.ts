@@ -46,8 +46,9 @@ export interface Step<S = unknown> {
   /** True once the step has run for long enough: start nothing more, and continue through `Result.next`. */
   outOfTime(): boolean;
   /**
-   * Lets follow-ups start now, beside the rest of this step. Return them in `Result.next` all the same: a retry sends
-   * none ahead, or a step that keeps failing would keep sending. One that did go ahead is not sent again.
+   * Lets follow-ups that need none of this step's writes start now. Return them in `Result.next` all the same: a retry
+   * sends none ahead, or a step that keeps failing would keep sending. One that did go ahead is not sent again, so let
+   * a rejection fail the step.
    */
   sendAhead(next: readonly FollowUp[]): Promise<void>;
   /** Says why an object is as it is, or what it waits for. `hubstep explain` prints these sentences. */
