@@ -5,6 +5,7 @@ import {
   ManagedClusterAddOns,
   type Management,
 } from "../../functions/addons/api/addon.ts";
+import { ManagedClusters } from "../../functions/addons/api/cluster.ts";
 import type { Template } from "../../functions/addons/api/config.ts";
 import { CONFIG_HASHES } from "../../functions/addons/api/names.ts";
 import { ManifestWorks, type Work } from "../../functions/addons/api/work.ts";
@@ -19,13 +20,16 @@ import { type Hub, ownedBy, timestamp } from "../../shared/index.ts";
 /** The probe that makes only the necessary writes, 16 at a time, from memory, with no queue and no logic. */
 export class Floor {
   readonly #hub: Hub;
+  readonly #reader: Hub | undefined;
   readonly #limit = pLimit(16);
   readonly #addons = new Map<string, Addon>();
   readonly #works = new Map<string, Work>();
   readonly #answers = new Map<string, (work: Work) => void>();
 
-  constructor(hub: Hub) {
+  /** With `reads`, it first reads what a step that remembers nothing must: its add-on, Work and cluster. */
+  constructor(hub: Hub, { reads }: { reads: boolean }) {
     this.#hub = hub;
+    this.#reader = reads ? hub : undefined;
   }
 
   /** To be told of every change to a Work. */
@@ -48,8 +52,15 @@ export class Floor {
         lastTransitionTime: timestamp(Date.now()),
       })),
     });
+    const read = (hasWork: boolean, hasNewInputs: boolean): Promise<unknown> =>
+      Promise.all([
+        this.#reader?.get(ManagedClusterAddOns, { namespace: cluster, name }),
+        hasWork && this.#reader?.get(ManifestWorks, { namespace: cluster, name: workName }),
+        hasNewInputs && this.#reader?.get(ManagedClusters, { name: cluster }),
+      ]);
     const answer = new Promise<Work>((resolve) => this.#answers.set(id, resolve));
     const admitted = await this.#limit(async () => {
+      await read(this.#works.has(id), true);
       const metadata = { name, namespace: cluster, ownerReferences: [ownedBy(management)] };
       const existing = this.#addons.get(id) ?? (await hub.create(ManagedClusterAddOns, { metadata, spec: {} }));
       const addon = await hub.updateStatus(ManagedClusterAddOns, { ...existing, status: status(false) });
@@ -68,9 +79,9 @@ export class Floor {
       return addon;
     });
     this.#works.set(id, await answer);
-    this.#addons.set(
-      id,
-      await this.#limit(() => hub.updateStatus(ManagedClusterAddOns, { ...admitted, status: status(true) })),
-    );
+    await this.#limit(async () => {
+      await read(true, false);
+      this.#addons.set(id, await hub.updateStatus(ManagedClusterAddOns, { ...admitted, status: status(true) }));
+    });
   }
 }

@@ -13,7 +13,7 @@ import { peakMiB, runHubstep, runPeer, type Sample, subjectToken } from "../harn
 import { Floor } from "./floor.ts";
 import type { Shape } from "./workload.ts";
 
-export type SubjectName = "floor" | "hubstep" | "peer";
+export type SubjectName = "floor" | "reading floor" | "hubstep" | "peer";
 
 /** The shell command that starts upstream's add-on manager against `$KUBECONFIG`. */
 export const PEER = process.env.HUBSTEP_PEER_ADDONS;
@@ -33,8 +33,8 @@ function ofDaemon({ pid, stop }: Daemon): Subject {
   return { pids: [pid], stop, usage: async () => async () => ({ "peak MiB": peakMiB(pid) }) };
 }
 
-async function startFloor(hub: LocalHub): Promise<Subject> {
-  const floor = new Floor(new Hub(httpTransport(hub.connect(await subjectToken(hub)))));
+async function startFloor(hub: LocalHub, reads: boolean): Promise<Subject> {
+  const floor = new Floor(new Hub(httpTransport(hub.connect(await subjectToken(hub)))), { reads });
   return {
     pids: [],
     deploy: (addons, clusters) =>
@@ -73,7 +73,7 @@ async function startInstrumented(hub: LocalHub, { instrument = "counted", tuning
 }
 
 export async function startSubject(name: SubjectName, hub: LocalHub, shape: Shape): Promise<Subject> {
-  if (name === "floor") return startFloor(hub);
+  if (name === "floor" || name === "reading floor") return startFloor(hub, name !== "floor");
   if (name === "peer") return ofDaemon(await runPeer(hub, PEER ?? ""));
   if (shape.instrument) return startInstrumented(hub, shape);
   const config = join(hub.directory, "hubstep.yaml");
