@@ -45,7 +45,15 @@ export function shapes(clusters: number): Record<string, Shape[]> {
       join: true,
     })),
     unbatched: [{ label: `${clusters} clusters, batching off`, clusters, tuning: { batchSeconds: 0 }, join: true }],
-    placements: [{ label: `${clusters} clusters in placements of 10`, clusters, placementSize: 10, join: true }],
+    placements: [
+      {
+        label: `${clusters} clusters in placements of 10`,
+        clusters,
+        placementSize: 10,
+        join: true,
+        instrument: "counted",
+      },
+    ],
     large: [{ label: `${few} clusters, 300 KiB template`, clusters: few, template: { extra: [LARGE] }, floor: true }],
     configs: [{ label: `${clusters} clusters, a config each`, clusters, reconfigure: configPerCluster }],
     tenfold: [{ label: `${clusters} clusters, 10 add-ons`, clusters, addons: 10, instrument: "counted", floor: true }],
