@@ -67,7 +67,6 @@ export async function startAhead(step: AddonStep, { management, levels }: Subjec
  */
 export function fanOut(context: Context, rollouts: readonly Rollout[], survey: boolean): FollowUp[] {
   const { management, fleet } = context;
-
   const reserved = new Set(rollouts.flatMap(({ reserved }) => [...reserved.keys()]));
   const others = new Set([...(survey ? fleet.seats.keys() : []), ...fleet.addons.keys()]).difference(reserved);
   const outOfDate = [...others].sort(byBytes).flatMap((cluster) => {

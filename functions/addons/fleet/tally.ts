@@ -1,7 +1,6 @@
 import pMap from "p-map";
 import { type HubReader, nextTick, sha256 } from "../../../shared/index.ts";
 import { type Addon, ManagedClusterAddOns } from "../api/addon.ts";
-
 import { type Tally, tally } from "../stored.ts";
 import type { Phase } from "./admission.ts";
 import { type Fleet, readSelection, type Selection, type Subject } from "./fleet.ts";
