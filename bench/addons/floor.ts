@@ -20,7 +20,7 @@ import { type Hub, ownedBy, timestamp } from "../../shared/index.ts";
 /** The probe that makes only the necessary writes, 16 at a time, from memory, with no queue and no logic. */
 export class Floor {
   readonly #hub: Hub;
-  readonly #reader: Hub | undefined;
+  readonly #reads: boolean;
   readonly #limit = pLimit(16);
   readonly #addons = new Map<string, Addon>();
   readonly #works = new Map<string, Work>();
@@ -29,7 +29,7 @@ export class Floor {
   /** With `reads`, it first reads what a step that remembers nothing must: its add-on, Work and cluster. */
   constructor(hub: Hub, { reads }: { reads: boolean }) {
     this.#hub = hub;
-    this.#reader = reads ? hub : undefined;
+    this.#reads = reads;
   }
 
   /** To be told of every change to a Work. */
@@ -52,15 +52,12 @@ export class Floor {
         lastTransitionTime: timestamp(Date.now()),
       })),
     });
-    const read = (hasWork: boolean, hasNewInputs: boolean): Promise<unknown> =>
-      Promise.all([
-        this.#reader?.get(ManagedClusterAddOns, { namespace: cluster, name }),
-        hasWork && this.#reader?.get(ManifestWorks, { namespace: cluster, name: workName }),
-        hasNewInputs && this.#reader?.get(ManagedClusters, { name: cluster }),
-      ]);
+    const readAddon = (): Promise<unknown> => hub.get(ManagedClusterAddOns, { namespace: cluster, name });
+    const readWork = (): Promise<unknown> => hub.get(ManifestWorks, { namespace: cluster, name: workName });
+    const readCluster = (): Promise<unknown> => hub.get(ManagedClusters, { name: cluster });
     const answer = new Promise<Work>((resolve) => this.#answers.set(id, resolve));
     const admitted = await this.#limit(async () => {
-      await read(this.#works.has(id), true);
+      if (this.#reads) await Promise.all([readAddon(), this.#works.has(id) && readWork(), readCluster()]);
       const metadata = { name, namespace: cluster, ownerReferences: [ownedBy(management)] };
       const existing = this.#addons.get(id) ?? (await hub.create(ManagedClusterAddOns, { metadata, spec: {} }));
       const addon = await hub.updateStatus(ManagedClusterAddOns, { ...existing, status: status(false) });
@@ -80,7 +77,7 @@ export class Floor {
     });
     this.#works.set(id, await answer);
     await this.#limit(async () => {
-      await read(true, false);
+      if (this.#reads) await Promise.all([readAddon(), readWork()]);
       this.#addons.set(id, await hub.updateStatus(ManagedClusterAddOns, { ...admitted, status: status(true) }));
     });
   }
